@@ -1,0 +1,44 @@
+package v1alpha1
+
+// The types of a config's conditions.
+const (
+	// ConditionAvailable is true when a scheduler pod is ready, or by takeover: IfAlone none is wanted.
+	ConditionAvailable = "Available"
+	// ConditionProgressing is true while a change is on its way.
+	ConditionProgressing = "Progressing"
+	// ConditionDegraded is true when spec is not what runs and will not be, or replicas are short for long.
+	ConditionDegraded = "Degraded"
+	// ConditionActive is true when one of the config's pods holds the lease.
+	ConditionActive = "Active"
+	// ConditionUpgradeable is true when the next Kubernetes minor is safe.
+	ConditionUpgradeable = "Upgradeable"
+)
+
+// The reasons of a config's conditions. docs/conditions.md says what to do about each.
+const (
+	ReasonAsExpected = "AsExpected"
+
+	ReasonNoReadyPods = "NoReadyPods"
+	ReasonRemoved     = "Removed"
+	ReasonStandby     = "Standby"
+
+	ReasonVerifying  = "Verifying"
+	ReasonRollingOut = "RollingOut"
+	ReasonRemoving   = "Removing"
+
+	ReasonInvalidConfig       = "InvalidConfig"
+	ReasonProfileConflict     = "ProfileConflict"
+	ReasonCanaryFailed        = "CanaryFailed"
+	ReasonRolledBack          = "RolledBack"
+	ReasonRemovalHeld         = "RemovalHeld"
+	ReasonReplicasUnavailable = "ReplicasUnavailable"
+	ReasonForeignObject       = "ForeignObject"
+	ReasonSyncFailed          = "SyncFailed"
+
+	ReasonLeaseHeldByOtherScheduler  = "LeaseHeldByOtherScheduler"
+	ReasonOtherSchedulerWithoutLease = "OtherSchedulerWithoutLease"
+	ReasonLeaseNotHeld               = "LeaseNotHeld"
+
+	ReasonUnmanaged     = "Unmanaged"
+	ReasonVersionPinned = "VersionPinned"
+)

@@ -1,0 +1,190 @@
+package v1alpha1
+
+import (
+	operatorv1alpha1 "github.com/openshift/api/operator/v1alpha1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// KubeSchedulerOperatorConfigStatus says what runs, and how the last edits went.
+type KubeSchedulerOperatorConfigStatus struct {
+	operatorv1alpha1.OperatorStatus `json:",inline"`
+
+	// currentRevision is the revision that serves. It changes when a rollout ends.
+	CurrentRevision string `json:"currentRevision,omitempty"`
+
+	// requestedRevision is the revision that spec asks for. It is empty while spec is invalid.
+	RequestedRevision string `json:"requestedRevision,omitempty"`
+
+	// replicas is the number of scheduler pods that the operator keeps running.
+	Replicas int32 `json:"replicas,omitempty"`
+
+	// profiles are the scheduler names that the current revision serves.
+	//
+	// +listType=atomic
+	Profiles []string `json:"profiles,omitempty"`
+
+	// leader is the pod that holds the lease, or the identity of another scheduler that holds it.
+	Leader string `json:"leader,omitempty"`
+
+	// warnings name what in spec is accepted, but may not do what was meant.
+	//
+	// +listType=atomic
+	Warnings []string `json:"warnings,omitempty"`
+
+	// history has the outcomes of the latest revisions, newest first.
+	//
+	// +listType=atomic
+	History []RevisionOutcome `json:"history,omitempty"`
+
+	// rollout is the operator's record of work in flight, from which it resumes after a restart.
+	Rollout RolloutStatus `json:"rollout,omitzero"`
+}
+
+// RevisionOutcome says how a revision's rollout ended.
+type RevisionOutcome struct {
+	// revision is the hash of all that reaches the scheduler's pod.
+	Revision string `json:"revision"`
+
+	// outcome is Confirmed, Standby, Rejected, RolledBack or Superseded.
+	Outcome Outcome `json:"outcome"`
+
+	// startedAt is when the rollout began.
+	StartedAt metav1.Time `json:"startedAt,omitzero"`
+
+	// finishedAt is when the rollout ended.
+	FinishedAt metav1.Time `json:"finishedAt,omitzero"`
+
+	// message is the cause of a failure, or what could not be verified.
+	Message string `json:"message,omitempty"`
+}
+
+// Outcome is the end of a revision's rollout.
+type Outcome string
+
+const (
+	// OutcomeConfirmed means that the revision led, and scheduled.
+	OutcomeConfirmed Outcome = "Confirmed"
+	// OutcomeStandby means that the revision was rolled out while another scheduler led.
+	OutcomeStandby Outcome = "Standby"
+	// OutcomeRejected means that the revision's canary failed, so that it never served.
+	OutcomeRejected Outcome = "Rejected"
+	// OutcomeRolledBack means that the revision failed after it was promoted.
+	OutcomeRolledBack Outcome = "RolledBack"
+	// OutcomeSuperseded means that a newer edit replaced the revision before it was confirmed.
+	OutcomeSuperseded Outcome = "Superseded"
+)
+
+// RolloutStatus is work in flight. A canary and a promotion can overlap, when an edit follows another closely.
+type RolloutStatus struct {
+	// canary is the revision that is being tried on a pod of its own.
+	Canary *Attempt `json:"canary,omitempty"`
+
+	// promotion is the revision to which the Deployment is being brought.
+	Promotion *Attempt `json:"promotion,omitempty"`
+
+	// rejection is set while spec asks for a revision that has failed.
+	Rejection *Rejection `json:"rejection,omitempty"`
+
+	// otherSchedulerSeenAt is when a scheduler without a lease last answered a probe for default-scheduler.
+	OtherSchedulerSeenAt *metav1.Time `json:"otherSchedulerSeenAt,omitempty"`
+
+	// shortSince is since when fewer pods than replicas have been ready.
+	ShortSince *metav1.Time `json:"shortSince,omitempty"`
+}
+
+// Attempt is one try at taking a revision through a rollout.
+type Attempt struct {
+	// revision is what is being tried.
+	Revision string `json:"revision"`
+
+	// id is part of the names of this attempt's canary and probes.
+	ID string `json:"id,omitempty"`
+
+	// step is Verifying or Verified for a canary; for a promotion it is Promoting, Confirming, RollingBack or Scaling.
+	Step Step `json:"step"`
+
+	// startedAt is when the rollout began.
+	StartedAt metav1.Time `json:"startedAt,omitzero"`
+
+	// stepStartedAt is when this step began.
+	StepStartedAt metav1.Time `json:"stepStartedAt,omitzero"`
+
+	// profiles are the scheduler names that the revision serves. No other config may take them meanwhile.
+	//
+	// +listType=atomic
+	Profiles []string `json:"profiles,omitempty"`
+
+	// probes has the progress of each probe, which outlives the probe's pod.
+	//
+	// +listType=atomic
+	Probes []Probe `json:"probes,omitempty"`
+
+	// warning says what the probes could not verify.
+	Warning string `json:"warning,omitempty"`
+}
+
+// Step is a stage of a rollout.
+type Step string
+
+// The steps of a canary, then those of a promotion.
+const (
+	StepVerifying Step = "Verifying"
+	StepVerified  Step = "Verified"
+
+	StepPromoting   Step = "Promoting"
+	StepConfirming  Step = "Confirming"
+	StepRollingBack Step = "RollingBack"
+	StepScaling     Step = "Scaling"
+)
+
+// Probe is the progress of asking one profile to place one pod.
+type Probe struct {
+	// profile is the scheduler name under test.
+	Profile string `json:"profile"`
+
+	// tolerant is true for the probe that tolerates every taint, and false for the one that tolerates none.
+	Tolerant bool `json:"tolerant,omitempty"`
+
+	// state is Offered, Comparing, Reoffered, Placed or Unplaceable.
+	State ProbeState `json:"state"`
+
+	// message is the scheduler's reason for not placing the probe.
+	Message string `json:"message,omitempty"`
+}
+
+// ProbeState is the stage that a probe has reached.
+type ProbeState string
+
+const (
+	// ProbeOffered means that the revision under test has the probe.
+	ProbeOffered ProbeState = "Offered"
+	// ProbeComparing means that the canary found no node, and the serving scheduler has the same probe.
+	ProbeComparing ProbeState = "Comparing"
+	// ProbeReoffered means that the serving scheduler placed the probe, and the canary has a second try.
+	ProbeReoffered ProbeState = "Reoffered"
+	// ProbePlaced means that the revision under test bound the probe.
+	ProbePlaced ProbeState = "Placed"
+	// ProbeUnplaceable means that no scheduler placed the probe, which proves nothing against the revision.
+	ProbeUnplaceable ProbeState = "Unplaceable"
+)
+
+// Rejection records that the revision which spec asks for has failed.
+type Rejection struct {
+	// revision is what failed.
+	Revision string `json:"revision"`
+
+	// policy is the rolloutPolicy under which it failed. Under another one it is tried again.
+	Policy RolloutPolicy `json:"policy,omitempty"`
+
+	// reason is CanaryFailed or RolledBack.
+	Reason string `json:"reason"`
+
+	// message is the cause, in the scheduler's or the kubelet's words.
+	Message string `json:"message,omitempty"`
+
+	// attempts counts the failures so far.
+	Attempts int32 `json:"attempts,omitempty"`
+
+	// retryAt is when the revision is tried again. It is set only if the cause lies outside the revision.
+	RetryAt *metav1.Time `json:"retryAt,omitempty"`
+}
