@@ -1,0 +1,48 @@
+# One set of build flags for everything: each other set costs a cold build of several minutes.
+export CGO_ENABLED := 0
+
+MODULE := github.com/scheduler-operator/kube-scheduler-operator
+BINARY := bin/kube-scheduler-operator
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+PACKAGES ?= ./...
+TESTFLAGS ?=
+
+# Runs the rest of the line with the Kubernetes binaries, fetched if need be, and the operator just built.
+WITH_BINARIES = dir=$$(hack/kube-binaries.sh) && KUBE_BIN_DIR="$$dir" OPERATOR_BIN="$(CURDIR)/$(BINARY)"
+
+.DEFAULT_GOAL := build
+.PHONY: help build demo sandbox test generate verify-generate lint kube-binaries clean bin/sandbox
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+build: ## Build bin/kube-scheduler-operator
+	go build -ldflags "-X $(MODULE)/pkg/internal/version.version=$(VERSION)" -o $(BINARY) ./cmd/kube-scheduler-operator
+
+bin/sandbox:
+	go build -o $@ ./test/cmd/sandbox
+
+demo: build bin/sandbox ## Show bin packing on a throwaway local cluster
+	@$(WITH_BINARIES) exec bin/sandbox demo
+
+sandbox: build bin/sandbox ## Run a throwaway local cluster with the operator until Ctrl-C
+	@$(WITH_BINARIES) exec bin/sandbox up
+
+test: build ## Run the tests; narrow them with PACKAGES=./pkg/... or TESTFLAGS='-run Name'
+	$(WITH_BINARIES) go test -timeout 60m -parallel 4 $(TESTFLAGS) $(PACKAGES)
+
+generate: ## Regenerate the deep copies, clients and CRDs
+	hack/generate.sh
+
+verify-generate: ## Fail if generated files are out of date
+	hack/verify-generate.sh
+
+lint: ## Run go vet and golangci-lint
+	go vet ./...
+	hack/golangci-lint.sh run ./...
+
+kube-binaries: ## Fetch etcd and Kubernetes; choose with KUBE_VERSION, KUBE_FROM_SOURCE=1 or KUBE_BIN_DIR
+	@hack/kube-binaries.sh --default
+
+clean: ## Remove what was built in the checkout
+	rm -rf bin dist
