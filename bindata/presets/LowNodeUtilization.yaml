@@ -1,0 +1,2 @@
+# kube-scheduler's own defaults.
+{}

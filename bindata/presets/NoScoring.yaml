@@ -1,0 +1,8 @@
+# Any node that fits will do.
+plugins:
+  preScore:
+    disabled:
+    - name: "*"
+  score:
+    disabled:
+    - name: "*"

@@ -1,0 +1,22 @@
+# A second scheduler from your own image, here one built with the Coscheduling plugin. Pods that say
+# "schedulerName: gang" are placed a whole group at a time, or not at all.
+# Replace the image, and grant the ServiceAccount openshift-scheduler/scheduler-gang what the plugin reads.
+# The plugin draws a warning, because only the image can tell whether it exists.
+apiVersion: kubescheduler.operator.openshift.io/v1alpha1
+kind: KubeSchedulerOperatorConfig
+metadata:
+  name: gang
+spec:
+  imagePullSpec: registry.example.com/platform/kube-scheduler:v1.36.3-gang
+  kubeSchedulerConfig:
+    profiles:
+    - plugins:
+        multiPoint:
+          enabled:
+          - name: Coscheduling
+          disabled:
+          - name: PrioritySort
+      pluginConfig:
+      - name: Coscheduling
+        args:
+          permitWaitingTimeSeconds: 60

@@ -1,0 +1,131 @@
+package schedconfig
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"reflect"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// CheckFields holds untyped JSON against the Go type T, and returns every unknown field and every value of
+// the wrong type, where a decoder would stop at the first. It removes the latter, so that the rest decodes.
+func CheckFields[T any](document map[string]any) []Problem {
+	c := &checker{}
+	c.checkValue(nil, document, reflect.TypeFor[T]())
+	return c.problems.Errors
+}
+
+// fieldSince holds the first minor that has a field, where that is within the minors that we support.
+var fieldSince = map[string]uint{"bindingTimeout": 35, placementGenerate: 36, placementScore: 36}
+
+// checkValue reports whether the value can be decoded into t, once its unreadable parts have been removed.
+func (c *checker) checkValue(path *field.Path, value any, t reflect.Type) bool {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	fields, isObject := value.(object)
+	items, isList := value.([]any)
+	custom := reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]())
+	switch {
+	case !custom && isObject && t.Kind() == reflect.Struct:
+		c.checkStruct(path, fields, t)
+	case !custom && isObject && t.Kind() == reflect.Map:
+		for _, key := range sortedKeys(fields) {
+			if fields[key] != nil && !c.checkValue(path.Key(key), fields[key], t.Elem()) {
+				delete(fields, key)
+			}
+		}
+	case !custom && isList && t.Kind() == reflect.Slice && t.Elem().Kind() != reflect.Uint8:
+		for i, item := range items {
+			if !c.checkValue(path.Index(i), item, t.Elem()) {
+				items[i] = nil
+			}
+		}
+	case value == nil || convert(value, reflect.New(t).Interface()) != nil:
+		if t == reflect.TypeFor[[]byte]() {
+			// The value may be a private key.
+			c.unreadablef(path, "must be base64 text")
+		} else {
+			c.unreadablef(path, "must be %s, not %s", expectation(t, value), describe(value))
+		}
+		return false
+	}
+	return true
+}
+
+func (c *checker) checkStruct(path *field.Path, value object, t reflect.Type) {
+	known := jsonFields(t)
+	for _, key := range sortedKeys(value) {
+		fieldType, found := known[key]
+		if !found {
+			c.unknownf(path.Child(key), "unknown field%s", didYouMean(key, sortedKeys(known)))
+			continue
+		}
+		if fieldSince[key] > c.opts.minor() {
+			c.unknownf(path.Child(key), "needs Kubernetes 1.%d, and the scheduler is 1.%d", fieldSince[key], c.opts.minor())
+		}
+		if value[key] != nil && !c.checkValue(path.Child(key), value[key], fieldType) {
+			delete(value, key)
+		}
+	}
+}
+
+func jsonFields(t reflect.Type) map[string]reflect.Type {
+	fields := map[string]reflect.Type{}
+	for f := range t.Fields() {
+		name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+		switch {
+		case f.Anonymous && name == "":
+			maps.Copy(fields, jsonFields(f.Type))
+		case name != "" && name != "-":
+			fields[name] = f.Type
+		}
+	}
+	return fields
+}
+
+func expectation(t reflect.Type, got any) string {
+	if t == reflect.TypeFor[metav1.Duration]() {
+		return "a duration with a unit, such as 15s"
+	}
+	if reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()) {
+		return "a valid " + strings.ToLower(t.Name())
+	}
+	switch t.Kind() {
+	case reflect.Struct, reflect.Map:
+		return "a map"
+	case reflect.Slice:
+		return "a list (each item starts with a dash)"
+	case reflect.String:
+		return "a string (put it in quotes)"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Float32, reflect.Float64:
+		return "a number"
+	default:
+		if n, ok := got.(int64); ok && (n > math.MaxInt32 || n < math.MinInt32) {
+			return "a whole number that fits in 32 bits"
+		}
+		return "a whole number"
+	}
+}
+
+func describe(value any) string {
+	switch value := value.(type) {
+	case nil:
+		return "empty"
+	case object:
+		return "a map"
+	case []any:
+		return "a list"
+	case string:
+		return fmt.Sprintf("the string %.40q", value)
+	default:
+		return fmt.Sprint(value)
+	}
+}

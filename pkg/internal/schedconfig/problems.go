@@ -1,0 +1,99 @@
+package schedconfig
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// Problem is one thing wrong with an override. Path points into what the user wrote, and is empty for the
+// whole of a bare file.
+type Problem struct{ Path, Message string }
+
+// String returns "path: message".
+func (p Problem) String() string {
+	if p.Path == "" {
+		return p.Message
+	}
+	return p.Path + ": " + p.Message
+}
+
+// Problems are errors, which stop an edit, and warnings, which do not.
+type Problems struct{ Errors, Warnings []Problem }
+
+// checker collects the problems of one override.
+type checker struct {
+	opts     Options
+	problems Problems
+	// unreadable holds the paths of values of the wrong type. Later checks see those as missing, and would
+	// only repeat the complaint in other words.
+	unreadable []string
+}
+
+func (c *checker) errorf(path *field.Path, format string, args ...any) {
+	c.add(&c.problems.Errors, path, fmt.Sprintf(format, args...))
+}
+
+func (c *checker) warnf(path *field.Path, format string, args ...any) {
+	c.add(&c.problems.Warnings, path, fmt.Sprintf(format, args...))
+}
+
+// unknownf reports something that the stock image lacks. An image that we do not know may have it.
+func (c *checker) unknownf(path *field.Path, format string, args ...any) {
+	if c.opts.unknownImage() {
+		c.warnf(path, "%s (left for the image to judge)", fmt.Sprintf(format, args...))
+		return
+	}
+	c.errorf(path, format, args...)
+}
+
+func (c *checker) unreadablef(path *field.Path, format string, args ...any) {
+	c.errorf(path, format, args...)
+	c.unreadable = append(c.unreadable, pathString(path))
+}
+
+func (c *checker) add(list *[]Problem, path *field.Path, message string) {
+	problem := Problem{Path: pathString(path), Message: message}
+	repeats := slices.ContainsFunc(c.unreadable, func(parent string) bool {
+		rest, found := strings.CutPrefix(problem.Path, parent)
+		return found && (rest == "" || rest[0] == '.' || rest[0] == '[')
+	})
+	if !repeats {
+		*list = append(*list, problem)
+	}
+}
+
+func (c *checker) between(path *field.Path, value, lowest, highest int64) {
+	if value < lowest || value > highest {
+		c.errorf(path, "must be from %d to %d, not %d", lowest, highest, value)
+	}
+}
+
+func (c *checker) atLeast(path *field.Path, value, lowest int64) {
+	if value < lowest {
+		c.errorf(path, "must be at least %d, not %d", lowest, value)
+	}
+}
+
+func (c *checker) oneOf(path *field.Path, value string, allowed ...string) {
+	if !slices.Contains(allowed, value) {
+		c.errorf(path, "must be one of %s, not %q%s", strings.Join(allowed, ", "), value, didYouMean(value, allowed))
+	}
+}
+
+// invalid reports what one of apimachinery's string validators found, and whether it found anything.
+func (c *checker) invalid(path *field.Path, value string, complaints []string) bool {
+	if len(complaints) > 0 {
+		c.errorf(path, "%q is not valid: %s", value, complaints[0])
+	}
+	return len(complaints) > 0
+}
+
+func pathString(path *field.Path) string {
+	if path == nil {
+		return ""
+	}
+	return path.String()
+}

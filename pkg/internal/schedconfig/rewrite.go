@@ -1,0 +1,77 @@
+package schedconfig
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/yaml"
+)
+
+const keyDataField = "keyData"
+
+// Rename returns an effective file with other profile names and another lease, and nothing else changed.
+func Rename(effectiveYAML string, rename func(profile string) string, lease types.NamespacedName) (string, error) {
+	file := object{}
+	if err := utilyaml.Unmarshal([]byte(effectiveYAML), &file); err != nil {
+		return "", fmt.Errorf("reading the scheduler configuration: %w", err)
+	}
+	for _, profile := range objectsAt(file, "profiles") {
+		profile["schedulerName"] = rename(stringAt(profile, "schedulerName"))
+	}
+	renamed, err := yaml.Marshal(mergeObjects(file, leaseFields(lease)))
+	return string(renamed), err
+}
+
+func leaseFields(lease types.NamespacedName) object {
+	return object{"leaderElection": object{"resourceNamespace": lease.Namespace, "resourceName": lease.Name}}
+}
+
+// Redact returns a document as YAML, with every inline private key hidden. That includes documents held in
+// strings, such as a ConfigMap's data and kubectl's last-applied annotation.
+func Redact(yamlOrJSON []byte) ([]byte, error) {
+	var document any
+	if err := utilyaml.Unmarshal(yamlOrJSON, &document); err != nil {
+		return nil, fmt.Errorf("reading the document to redact: %w", err)
+	}
+	return yaml.Marshal(redact(document))
+}
+
+func redact(value any) any {
+	switch value := value.(type) {
+	case object:
+		for key, child := range value {
+			// A refused spec is printed too, and may have the key in the wrong case.
+			if strings.EqualFold(key, keyDataField) && child != nil {
+				value[key] = "REDACTED"
+			} else {
+				value[key] = redact(child)
+			}
+		}
+	case []any:
+		for i, item := range value {
+			value[i] = redact(item)
+		}
+	case string:
+		return redactEmbedded(value)
+	}
+	return value
+}
+
+func redactEmbedded(text string) string {
+	var embedded object
+	if !strings.Contains(text, keyDataField) || utilyaml.Unmarshal([]byte(text), &embedded) != nil {
+		return text
+	}
+	marshal := yaml.Marshal
+	if json.Valid([]byte(text)) {
+		marshal = json.Marshal
+	}
+	redacted, err := marshal(redact(embedded))
+	if err != nil {
+		return "REDACTED"
+	}
+	return string(redacted)
+}

@@ -1,0 +1,45 @@
+package schedconfig
+
+import "strings"
+
+// Suggest returns the known name that is nearest to got, or "" if none is near.
+func Suggest(got string, known []string) string {
+	best, bestDistance := "", min(max(len(got)/3, 1), 4)+1
+	for _, name := range known {
+		if max(len(got)-len(name), len(name)-len(got)) >= bestDistance {
+			continue
+		}
+		if d := editDistance(strings.ToLower(got), strings.ToLower(name)); d < bestDistance {
+			best, bestDistance = name, d
+		}
+	}
+	return best
+}
+
+func didYouMean(got string, known []string) string {
+	if name := Suggest(got, known); name != "" {
+		return "; did you mean " + name + "?"
+	}
+	return ""
+}
+
+// editDistance counts the insertions, deletions, replacements and swaps of neighbours that turn a into b.
+func editDistance(a, b string) int {
+	d := make([][]int, len(a)+1)
+	for i := range d {
+		d[i] = make([]int, len(b)+1)
+		for j := range d[i] {
+			switch {
+			case i == 0 || j == 0:
+				d[i][j] = i + j
+			case a[i-1] == b[j-1]:
+				d[i][j] = d[i-1][j-1]
+			case i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1]:
+				d[i][j] = 1 + min(d[i-1][j], d[i][j-1], d[i-2][j-2])
+			default:
+				d[i][j] = 1 + min(d[i-1][j], d[i][j-1], d[i-1][j-1])
+			}
+		}
+	}
+	return d[len(a)][len(b)]
+}
