@@ -1,0 +1,64 @@
+package predicate
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// NodePredicate passes a node's creation once the node has addresses, its deletion, and the updates that change
+// something chosen. A heartbeat never passes, and neither does an object that is not a node.
+type NodePredicate struct {
+	// Addresses chooses status.addresses.
+	Addresses bool
+	// Labels chooses metadata.labels.
+	Labels bool
+	// Taints chooses spec.taints and spec.unschedulable.
+	Taints bool
+	// Readiness chooses the status of the Ready condition.
+	Readiness bool
+}
+
+// Create implements [Predicate].
+func (NodePredicate) Create(obj metav1.Object) bool {
+	node, ok := obj.(*corev1.Node)
+	return ok && len(node.Status.Addresses) > 0
+}
+
+// Update implements [Predicate]. The update that brings a node's first address stands in for the create that was
+// held back, so it passes whatever is chosen.
+func (p NodePredicate) Update(oldObj, newObj metav1.Object) bool {
+	old, oldOK := oldObj.(*corev1.Node)
+	updated, updatedOK := newObj.(*corev1.Node)
+	if !oldOK || !updatedOK {
+		return false
+	}
+	return !p.Create(old) && p.Create(updated) ||
+		p.Addresses && !slices.Equal(old.Status.Addresses, updated.Status.Addresses) ||
+		p.Labels && !maps.Equal(old.Labels, updated.Labels) ||
+		p.Taints && !sameTaints(old.Spec, updated.Spec) ||
+		p.Readiness && readiness(old) != readiness(updated)
+}
+
+// Delete implements [Predicate].
+func (NodePredicate) Delete(obj metav1.Object) bool {
+	_, ok := obj.(*corev1.Node)
+	return ok
+}
+
+func sameTaints(a, b corev1.NodeSpec) bool {
+	return a.Unschedulable == b.Unschedulable && slices.EqualFunc(a.Taints, b.Taints, func(x, y corev1.Taint) bool {
+		return x.MatchTaint(&y) && x.Value == y.Value
+	})
+}
+
+func readiness(node *corev1.Node) corev1.ConditionStatus {
+	for _, condition := range node.Status.Conditions {
+		if condition.Type == corev1.NodeReady {
+			return condition.Status
+		}
+	}
+	return corev1.ConditionUnknown
+}
