@@ -1,0 +1,85 @@
+#!/usr/bin/env bash
+# Regenerates deep copies, pkg/generated and the CRDs. With --verify it changes nothing, and fails if any is stale.
+set -euo pipefail
+
+# API packages under pkg/apis. Each gets deep copies, and a typed client, listers and informers.
+apis=(
+	kubescheduler/v1alpha1
+)
+
+# GROUP_PLURAL:FILE, where FILE is under manifests. hack/crd-patches/GROUP_PLURAL.yaml, if present, amends the schema.
+crds=(
+	kubescheduler.operator.openshift.io_kubescheduleroperatorconfigs:0000_25_scheduler-operator_01_config.crd.yaml
+)
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+tools=$root/bin/tools
+module=$(cd "$root" && go list -m)
+packages=("${apis[@]/#/$module/pkg/apis/}")
+
+generate_code() {
+	local out=pkg/generated
+	"$tools/deepcopy-gen" --output-file zz_generated.deepcopy.go "${packages[@]}"
+	"$tools/client-gen" --clientset-name versioned --input-base "$module/pkg/apis" "${apis[@]/#/--input=}" \
+		--output-dir $out/clientset --output-pkg "$module/$out/clientset"
+	"$tools/lister-gen" --output-dir $out/listers --output-pkg "$module/$out/listers" "${packages[@]}"
+	"$tools/informer-gen" --output-dir $out/informers --output-pkg "$module/$out/informers" \
+		--versioned-clientset-package "$module/$out/clientset/versioned" --listers-package "$module/$out/listers" \
+		"${packages[@]}"
+}
+
+generate_crds() {
+	local crd name patch
+	mkdir manifests
+	"$tools/controller-gen" crd "${packages[@]/#/paths=}" output:crd:dir=unpatched
+	for crd in "${crds[@]}"; do
+		name=${crd%%:*}
+		patch=$root/hack/crd-patches/$name.yaml
+		[[ -f $patch ]] || patch=
+		"$tools/patchcrd" -schema-patch "$patch" <"unpatched/$name.yaml" >"manifests/${crd#*:}"
+	done
+}
+
+# Lists the generated files under the current directory.
+generated_files() {
+	find pkg -type f \( -path 'pkg/generated/*' -o -name 'zz_generated.*' \)
+	printf 'manifests/%s\n' "${crds[@]#*:}"
+}
+
+case "$*" in
+"") verify=false ;;
+--verify) verify=true ;;
+*)
+	echo "usage: $0 [--verify]" >&2
+	exit 2
+	;;
+esac
+
+go -C "$root/hack/tools" build -o "$tools/" tool
+
+# The generators run on a copy, so that a failure halfway leaves the tree as it was.
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+mkdir "$scratch/pkg"
+cp "$root/go.mod" "$root/go.sum" "$scratch"
+cp -R "$root/pkg/apis" "$scratch/pkg"
+cd "$scratch"
+find pkg -name 'zz_generated.*' -delete
+generate_code
+generate_crds
+
+status=0
+for file in $( (generated_files && cd "$root" && generated_files) | sort -u); do
+	if cmp -s "$file" "$root/$file"; then
+		continue
+	elif $verify; then
+		echo "$file is stale: run make generate" >&2
+		status=1
+	elif [[ -f $file ]]; then
+		mkdir -p "$(dirname "$root/$file")"
+		cp "$file" "$root/$file"
+	else
+		rm "$root/$file"
+	fi
+done
+exit $status
