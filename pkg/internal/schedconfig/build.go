@@ -78,7 +78,7 @@ type Effective struct {
 // Build merges an override, which is JSON and may be empty or null, over the built-in defaults, and checks
 // the result. Effective is empty if there are errors.
 func Build(override []byte, opts Options) (Effective, Problems) {
-	c := &checker{opts: opts}
+	c := newChecker(opts)
 	effective, err := c.build(override)
 	if err != nil {
 		c.problems.Errors = append(c.problems.Errors, Problem{Path: pathString(opts.Path), Message: err.Error()})

@@ -15,7 +15,7 @@ import (
 // CheckFields holds untyped JSON against the Go type T, and returns every unknown field and every value of
 // the wrong type, where a decoder would stop at the first. It removes the latter, so that the rest decodes.
 func CheckFields[T any](document map[string]any) []Problem {
-	c := &checker{}
+	c := newChecker(Options{})
 	c.checkValue(nil, document, reflect.TypeFor[T]())
 	return c.problems.Errors
 }

@@ -102,8 +102,10 @@ func restoreScorers(set object, point string, user object) {
 		for _, entry := range objectsAt(objectAt(user, source), enabled) {
 			name := stringAt(entry, "name")
 			points := plugins[name].points
-			switchedOff := disables(objectAt(user, point), name) || source == multiPoint && disables(objectAt(user, score), name)
-			if switchedOff || !slices.Contains(points, score) || !slices.Contains(points, point) || entryNamed(set, enabled, name) != nil {
+			if !slices.Contains(points, score) || !slices.Contains(points, point) || entryNamed(set, enabled, name) != nil {
+				continue
+			}
+			if disables(objectAt(user, point), name) || source == multiPoint && disables(objectAt(user, score), name) {
 				continue
 			}
 			if point != score {

@@ -26,10 +26,15 @@ type Problems struct{ Errors, Warnings []Problem }
 // checker collects the problems of one override.
 type checker struct {
 	opts     Options
+	known    map[string]plugin
 	problems Problems
 	// unreadable holds the paths of values of the wrong type. Later checks see those as missing, and would
 	// only repeat the complaint in other words.
-	unreadable []string
+	unreadable map[string]bool
+}
+
+func newChecker(opts Options) *checker {
+	return &checker{opts: opts, known: pluginsOf(opts.minor()), unreadable: map[string]bool{}}
 }
 
 func (c *checker) errorf(path *field.Path, format string, args ...any) {
@@ -51,18 +56,16 @@ func (c *checker) unknownf(path *field.Path, format string, args ...any) {
 
 func (c *checker) unreadablef(path *field.Path, format string, args ...any) {
 	c.errorf(path, format, args...)
-	c.unreadable = append(c.unreadable, pathString(path))
+	c.unreadable[pathString(path)] = true
 }
 
 func (c *checker) add(list *[]Problem, path *field.Path, message string) {
-	problem := Problem{Path: pathString(path), Message: message}
-	repeats := slices.ContainsFunc(c.unreadable, func(parent string) bool {
-		rest, found := strings.CutPrefix(problem.Path, parent)
-		return found && (rest == "" || rest[0] == '.' || rest[0] == '[')
-	})
-	if !repeats {
-		*list = append(*list, problem)
+	for p := pathString(path); p != ""; p = p[:max(strings.LastIndexAny(p, ".["), 0)] {
+		if c.unreadable[p] {
+			return
+		}
 	}
+	*list = append(*list, Problem{Path: pathString(path), Message: message})
 }
 
 func (c *checker) between(path *field.Path, value, lowest, highest int64) {

@@ -1,0 +1,193 @@
+package input
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	configv1 "k8s.io/kube-scheduler/config/v1"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedconfig"
+)
+
+const (
+	configKind     = "KubeSchedulerOperatorConfig"
+	configLimitMiB = 4
+)
+
+// Config is one config found in a file.
+type Config struct {
+	// Object is never nil. With Errors it lacks the fields that could not be read.
+	Object *v1alpha1.KubeSchedulerOperatorConfig
+	// Bare says that the file held only what is now Object's spec.kubeSchedulerConfig.
+	Bare bool
+	// Errors are unknown fields and wrong types, outside spec.kubeSchedulerConfig.
+	Errors []schedconfig.Problem
+}
+
+// AsWritten returns a problem of Object with its path as the file has it.
+func (c Config) AsWritten(problem schedconfig.Problem) schedconfig.Problem {
+	if c.Bare {
+		problem.Path = strings.TrimPrefix(strings.TrimPrefix(problem.Path, "spec.kubeSchedulerConfig"), ".")
+	}
+	return problem
+}
+
+// ReadConfigs returns the configs of a file, or of stdin for "-": at least one, or an error. A scheduler
+// file, bare or in a ConfigMap, becomes the override of a config named bareName. Other kinds are passed over.
+func ReadConfigs(name string, stdin io.Reader, bareName string) ([]Config, error) {
+	data, err := Read(name, stdin, configLimitMiB)
+	if err != nil {
+		return nil, err
+	}
+	documents, err := decodeDocuments(data)
+	if err != nil {
+		return nil, err
+	}
+	finder := finder{bareName: bareName}
+	if err := finder.visit(documents); err != nil {
+		return nil, err
+	}
+	if len(finder.configs) > 0 {
+		return finder.configs, nil
+	}
+	if len(finder.otherKinds) == 0 {
+		return nil, errors.New("holds no document")
+	}
+	slices.Sort(finder.otherKinds)
+	return nil, fmt.Errorf("holds no %s and no scheduler configuration, only: %s", configKind, strings.Join(slices.Compact(finder.otherKinds), ", "))
+}
+
+func decodeDocuments(data []byte) ([]any, error) {
+	raw, err := Documents(data)
+	if err != nil {
+		return nil, err
+	}
+	documents := make([]any, len(raw))
+	for i := range raw {
+		if err := utiljson.Unmarshal(raw[i], &documents[i]); err != nil {
+			return nil, err
+		}
+	}
+	return documents, nil
+}
+
+type finder struct {
+	bareName   string
+	configs    []Config
+	otherKinds []string
+}
+
+func (f *finder) visit(document any) error {
+	switch document := document.(type) {
+	case nil:
+		return nil
+	case map[string]any:
+		return f.visitObject(document)
+	case []any:
+		for _, item := range document {
+			if err := f.visit(item); err != nil {
+				return err
+			}
+		}
+		return nil
+	default:
+		return errors.New(`holds a document that is a single value, where "key: value" lines are expected`)
+	}
+}
+
+func (f *finder) visitObject(document map[string]any) error {
+	object := unstructured.Unstructured{Object: document}
+	kind, group := object.GetKind(), object.GroupVersionKind().Group
+	ourKinds := append([]string{configKind}, schedconfig.Kinds...)
+	switch {
+	case kind == configKind:
+		return f.addConfig(document)
+	case kind == "" && document["spec"] != nil:
+		return fmt.Errorf("holds a document with a spec but no kind; add kind: %s", configKind)
+	case strings.HasSuffix(kind, "List"):
+		return f.visit(document["items"])
+	case kind == "" || isSchedulerFile(document):
+		return f.addBare(document)
+	case schedconfig.Suggest(kind, ourKinds) != "" || group == v1alpha1.GroupName:
+		return fmt.Errorf("kind: unknown kind %q; did you mean %s?", kind, cmp.Or(schedconfig.Suggest(kind, ourKinds), configKind))
+	}
+	f.otherKinds = append(f.otherKinds, kind)
+	if kind == "ConfigMap" {
+		return f.visitConfigMap(object)
+	}
+	return nil
+}
+
+// isSchedulerFile recognises a scheduler file among other things, by its type or else by its fields.
+func isSchedulerFile(document map[string]any) bool {
+	object := unstructured.Unstructured{Object: document}
+	kind, group := object.GetKind(), object.GroupVersionKind().Group
+	if kind == "" && group == "" {
+		return slices.ContainsFunc([]string{"profiles", "extenders", "percentageOfNodesToScore", "parallelism"},
+			func(key string) bool { return document[key] != nil })
+	}
+	return group == configv1.GroupName || slices.Contains(schedconfig.Kinds, kind) || kind == "Policy" && group == ""
+}
+
+func (f *finder) visitConfigMap(configMap unstructured.Unstructured) error {
+	data, _ := configMap.Object["data"].(map[string]any)
+	for _, key := range slices.Sorted(maps.Keys(data)) {
+		text, _ := data[key].(string)
+		documents, err := decodeDocuments([]byte(text))
+		// Other entries need not be YAML at all.
+		if err != nil && (strings.Contains(text, "KubeSchedulerConfig") || strings.Contains(text, "schedulerName")) {
+			return fmt.Errorf("data[%s] of ConfigMap %s: %w", key, configMap.GetName(), err)
+		}
+		for _, document := range documents {
+			if file, ok := document.(map[string]any); ok && isSchedulerFile(file) {
+				if err := f.addBare(file); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (f *finder) addBare(file map[string]any) error {
+	override, err := json.Marshal(file)
+	if err != nil {
+		return err
+	}
+	config := &v1alpha1.KubeSchedulerOperatorConfig{}
+	config.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(configKind))
+	config.Name = f.bareName
+	config.Spec.KubeSchedulerConfig.Raw = override
+	f.configs = append(f.configs, Config{Object: config, Bare: true})
+	return nil
+}
+
+func (f *finder) addConfig(document map[string]any) error {
+	// A status comes with kubectl get, perhaps from a newer operator, and applying the file ignores it.
+	delete(document, "status")
+	found := Config{
+		Object: &v1alpha1.KubeSchedulerOperatorConfig{},
+		Errors: schedconfig.CheckFields[v1alpha1.KubeSchedulerOperatorConfig](document),
+	}
+	readable, err := json.Marshal(document)
+	if err != nil {
+		return err
+	}
+	if err := utiljson.Unmarshal(readable, found.Object); err != nil {
+		return err
+	}
+	if want := v1alpha1.GroupVersion.String(); found.Object.APIVersion != want {
+		found.Errors = append(found.Errors, schedconfig.Problem{Path: "apiVersion", Message: fmt.Sprintf("must be %s, not %q", want, found.Object.APIVersion)})
+	}
+	f.configs = append(f.configs, found)
+	return nil
+}
