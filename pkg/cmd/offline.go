@@ -1,0 +1,115 @@
+package cmd
+
+import (
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/input"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedconfig"
+)
+
+const fileHelp = `FILE is a path, or - for standard input. It holds a KubeSchedulerOperatorConfig, a bare
+scheduler file, a ConfigMap with one, or several of those, as YAML or JSON.`
+
+// offlineFlags stand in for what the operator would learn from a cluster.
+type offlineFlags struct {
+	name              string
+	kubernetesVersion string
+}
+
+func (f *offlineFlags) addTo(command *cobra.Command) {
+	command.Flags().StringVar(&f.name, "name", v1alpha1.PrimaryName, "the config that a bare scheduler file belongs to; any but the default is a secondary")
+	command.Flags().StringVar(&f.kubernetesVersion, "kubernetes-version", "1.36.3", "the cluster's version, which picks the stock image")
+}
+
+func (f *offlineFlags) environment() (operand.Environment, error) {
+	kubernetes, err := version.ParseGeneric(f.kubernetesVersion)
+	if err != nil || kubernetes.Major() != 1 || kubernetes.Minor() == 0 {
+		return operand.Environment{}, usageErrorf("--kubernetes-version must be a version such as 1.36.3, not %q", f.kubernetesVersion)
+	}
+	return operand.Offline(kubernetes.WithPatch(kubernetes.Patch())), nil
+}
+
+// verdict is what became of one config, or of a file in which none could be read.
+type verdict struct {
+	File     string    `json:"file"`
+	Name     string    `json:"name,omitempty"`
+	Valid    bool      `json:"valid"`
+	Errors   []finding `json:"errors"`
+	Warnings []finding `json:"warnings"`
+
+	// source names the file, and the config too where the file has several.
+	source   string
+	config   *v1alpha1.KubeSchedulerOperatorConfig
+	revision *operand.Revision
+}
+
+type finding struct {
+	Path    string `json:"path,omitempty"`
+	Message string `json:"message"`
+}
+
+// judgeFile reads a file and compiles each config in it.
+func judgeFile(file string, stdin io.Reader, bareName string, env operand.Environment) []verdict {
+	source := file
+	if file == input.Stdin {
+		source = "standard input"
+	}
+	configs, err := input.ReadConfigs(file, stdin, bareName)
+	if err != nil {
+		unread := verdict{File: file, Warnings: []finding{}, source: source}
+		for line := range strings.SplitSeq(err.Error(), "\n") {
+			unread.Errors = append(unread.Errors, finding{Message: line})
+		}
+		return []verdict{unread}
+	}
+
+	var verdicts []verdict
+	for _, config := range configs {
+		revision, problems := operand.Compile(config.Object, env)
+		v := verdict{
+			File:     file,
+			Name:     config.Object.Name,
+			Errors:   findings(config, slices.Concat(config.Errors, problems.Errors)),
+			Warnings: findings(config, problems.Warnings),
+			source:   source,
+			config:   config.Object,
+			revision: revision,
+		}
+		v.Valid = len(v.Errors) == 0
+		if len(configs) > 1 {
+			v.source += " (" + v.Name + ")"
+		}
+		verdicts = append(verdicts, v)
+	}
+	return verdicts
+}
+
+func findings(config input.Config, problems []schedconfig.Problem) []finding {
+	list := []finding{}
+	for _, problem := range problems {
+		list = append(list, finding(config.AsWritten(problem)))
+	}
+	return list
+}
+
+// reportVerdicts prints every problem, and returns errReported if any is an error.
+func reportVerdicts(stderr io.Writer, verdicts []verdict) error {
+	var result error
+	for _, v := range verdicts {
+		for _, f := range v.Errors {
+			printLine(stderr, "error: %s: %s", v.source, schedconfig.Problem(f))
+			result = errReported
+		}
+		for _, f := range v.Warnings {
+			printLine(stderr, "warning: %s: %s", v.source, schedconfig.Problem(f))
+		}
+	}
+	return result
+}

@@ -1,0 +1,99 @@
+package cmd
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+
+	"github.com/spf13/cobra"
+	"sigs.k8s.io/yaml"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedconfig"
+)
+
+func newRenderCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "render FILE",
+		Short: "Print what the operator would create, without a cluster",
+		Long: `Print the objects that the operator would create on plain Kubernetes, or only the merged scheduler
+file. Inline private keys are redacted. Nothing is printed for a file with errors.
+
+` + fileHelp,
+		Example: `  kube-scheduler-operator render examples/second-scheduler.yaml
+  kube-scheduler-operator render --config-only examples/bin-packing.yaml`,
+		Args: cobra.ExactArgs(1),
+	}
+	var flags offlineFlags
+	flags.addTo(command)
+	configOnly := command.Flags().Bool("config-only", false, "print only the merged scheduler file")
+	format := addOutputFlag(command, formatYAML, formatJSON)
+
+	command.RunE = func(command *cobra.Command, args []string) error {
+		env, err := flags.environment()
+		if err != nil {
+			return err
+		}
+		verdicts := judgeFile(args[0], command.InOrStdin(), flags.name, env)
+		if err := reportVerdicts(command.ErrOrStderr(), verdicts); err != nil {
+			return err
+		}
+		documents, err := renderDocuments(verdicts, *configOnly)
+		if err != nil {
+			return err
+		}
+		if *format == formatJSON {
+			return printDocumentsAsJSON(command.OutOrStdout(), documents, !*configOnly)
+		}
+		_, err = command.OutOrStdout().Write(bytes.Join(documents, []byte("---\n")))
+		return err
+	}
+	return command
+}
+
+// renderDocuments returns redacted YAML.
+func renderDocuments(verdicts []verdict, configOnly bool) ([][]byte, error) {
+	var documents [][]byte
+	for _, v := range verdicts {
+		if configOnly {
+			documents = append(documents, []byte(v.revision.Config))
+			continue
+		}
+		for _, object := range operand.Render(v.config, v.revision) {
+			document, err := yaml.Marshal(object)
+			if err != nil {
+				return nil, err
+			}
+			documents = append(documents, document)
+		}
+	}
+	for i, document := range documents {
+		redacted, err := schedconfig.Redact(document)
+		if err != nil {
+			return nil, err
+		}
+		documents[i] = redacted
+	}
+	return documents, nil
+}
+
+// printDocumentsAsJSON prints YAML documents as one List, or else one after another.
+func printDocumentsAsJSON(w io.Writer, documents [][]byte, asList bool) error {
+	var items []json.RawMessage
+	for _, document := range documents {
+		item, err := yaml.YAMLToJSON(document)
+		if err != nil {
+			return err
+		}
+		items = append(items, item)
+	}
+	if asList {
+		return printJSON(w, map[string]any{"apiVersion": "v1", "kind": "List", "items": items})
+	}
+	for _, item := range items {
+		if err := printJSON(w, item); err != nil {
+			return err
+		}
+	}
+	return nil
+}

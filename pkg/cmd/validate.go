@@ -1,0 +1,53 @@
+package cmd
+
+import (
+	"github.com/spf13/cobra"
+)
+
+func newValidateCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "validate FILE...",
+		Short: "Check configs as the operator would, without a cluster",
+		Long: `Check configs as the operator would, without a cluster. Errors and warnings go to standard error.
+The exit code is 1 if there is an error, and 2 for bad usage.
+
+` + fileHelp,
+		Example: `  kube-scheduler-operator validate examples/bin-packing.yaml
+  kubectl get ksoc -o yaml | kube-scheduler-operator validate --kubernetes-version 1.36.3 -`,
+		Args: cobra.MinimumNArgs(1),
+	}
+	var flags offlineFlags
+	flags.addTo(command)
+	format := addOutputFlag(command, formatText, formatJSON)
+
+	command.RunE = func(command *cobra.Command, files []string) error {
+		env, err := flags.environment()
+		if err != nil {
+			return err
+		}
+		var verdicts []verdict
+		for _, file := range files {
+			verdicts = append(verdicts, judgeFile(file, command.InOrStdin(), flags.name, env)...)
+		}
+		result := reportVerdicts(command.ErrOrStderr(), verdicts)
+		if *format == formatJSON {
+			if err := printJSON(command.OutOrStdout(), validation{Valid: result == nil, Configs: verdicts}); err != nil {
+				return err
+			}
+			return result
+		}
+		for _, v := range verdicts {
+			if v.Valid {
+				printLine(command.OutOrStdout(), "%s: valid", v.source)
+			}
+		}
+		return result
+	}
+	return command
+}
+
+// validation is the output of validate -o json.
+type validation struct {
+	Valid   bool      `json:"valid"`
+	Configs []verdict `json:"configs"`
+}

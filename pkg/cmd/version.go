@@ -1,0 +1,28 @@
+package cmd
+
+import (
+	"fmt"
+	"runtime"
+
+	"github.com/spf13/cobra"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/version"
+)
+
+func newVersionCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "version",
+		Short: "Print the version of this program",
+		Args:  cobra.NoArgs,
+	}
+	format := addOutputFlag(command, formatText, formatJSON)
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		platform := runtime.GOOS + "/" + runtime.GOARCH
+		if *format == formatJSON {
+			return printJSON(command.OutOrStdout(), map[string]string{"version": version.Get(), "go": runtime.Version(), "platform": platform})
+		}
+		_, err := fmt.Fprintf(command.OutOrStdout(), "%s %s (%s, %s)\n", command.Root().Name(), version.Get(), runtime.Version(), platform)
+		return err
+	}
+	return command
+}
