@@ -1,0 +1,65 @@
+package kubelet
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+)
+
+// now is truncated to seconds, as it would be after a round trip through the API server.
+func now() metav1.Time { return metav1.Now().Rfc3339Copy() }
+
+func (k *Kubelet) status(pod *corev1.Pod, phase corev1.PodPhase, ip string, containers ...corev1.ContainerStatus) corev1.PodStatus {
+	status := *pod.Status.DeepCopy()
+	status.Phase = phase
+	status.HostIP, status.PodIP = k.address.Addr().String(), ip
+	status.HostIPs, status.PodIPs = []corev1.HostIP{{IP: status.HostIP}}, []corev1.PodIP{{IP: ip}}
+	status.ContainerStatuses = containers
+	if status.StartTime == nil {
+		status.StartTime = ptr.To(now())
+	}
+	setCondition(&status, corev1.PodScheduled, true, "")
+	setCondition(&status, corev1.PodInitialized, true, "")
+	setCondition(&status, corev1.ContainersReady, containers[0].Ready, "ContainersNotReady")
+	setCondition(&status, corev1.PodReady, containers[0].Ready, "ContainersNotReady")
+	return status
+}
+
+// pretendedStatus is that of an ordinary pod, for which nothing runs.
+func (k *Kubelet) pretendedStatus(pod *corev1.Pod) corev1.PodStatus {
+	if pod.Status.PodIP != "" && len(pod.Status.ContainerStatuses) > 0 {
+		return k.status(pod, corev1.PodRunning, pod.Status.PodIP, pod.Status.ContainerStatuses...)
+	}
+	var containers []corev1.ContainerStatus
+	for _, container := range pod.Spec.Containers {
+		containers = append(containers, corev1.ContainerStatus{
+			Name: container.Name, Image: container.Image, Ready: true, Started: ptr.To(true),
+			State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: now()}},
+		})
+	}
+	return k.status(pod, corev1.PodRunning, k.nextPodIP().String(), containers...)
+}
+
+// unreachableStatus is what the node lifecycle controller makes of a silent node's pod: only Ready changes.
+func unreachableStatus(pod *corev1.Pod) corev1.PodStatus {
+	status := *pod.Status.DeepCopy()
+	if status.Phase == corev1.PodRunning {
+		setCondition(&status, corev1.PodReady, false, "")
+	}
+	return status
+}
+
+func setCondition(status *corev1.PodStatus, kind corev1.PodConditionType, holds bool, reasonIfNot string) {
+	condition := corev1.PodCondition{Type: kind, Status: corev1.ConditionTrue, LastTransitionTime: now()}
+	if !holds {
+		condition.Status, condition.Reason = corev1.ConditionFalse, reasonIfNot
+	}
+	i := slices.IndexFunc(status.Conditions, func(c corev1.PodCondition) bool { return c.Type == kind })
+	if i < 0 {
+		status.Conditions = append(status.Conditions, condition)
+	} else if status.Conditions[i].Status != condition.Status {
+		status.Conditions[i] = condition
+	}
+}

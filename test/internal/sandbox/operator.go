@@ -1,0 +1,121 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"syscall"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
+	"github.com/scheduler-operator/kube-scheduler-operator/test/internal/process"
+)
+
+// Root returns the root of the checkout that the working directory is in.
+func Root() (string, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return "", err
+	}
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return dir, nil
+		}
+	}
+	return "", errors.New("the sandbox must run inside a checkout of " + operatorName)
+}
+
+// OperatorBinary returns $OPERATOR_BIN, or else builds the operator, once a process.
+var OperatorBinary = sync.OnceValues(func() (string, error) {
+	if binary := os.Getenv("OPERATOR_BIN"); binary != "" {
+		return filepath.Abs(binary)
+	}
+	root, err := Root()
+	if err != nil {
+		return "", err
+	}
+	dir := filepath.Join(root, "bin", "test")
+	if err := os.MkdirAll(dir, 0o750); err != nil {
+		return "", err
+	}
+	// Test processes share the file, so that only the first of them has to link it.
+	lock, err := os.Open(dir)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = lock.Close() }()
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
+		return "", err
+	}
+	if output, err := exec.Command("go", "-C", root, "build", "-o", dir, "./cmd/"+operatorName).CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building the operator: %w\n%s", err, output)
+	}
+	return filepath.Join(dir, operatorName), nil
+})
+
+// OperatorOptions shape the operator's process.
+type OperatorOptions struct {
+	// LeaderElect is off by default, so that an operator that was killed can be replaced at once.
+	LeaderElect bool
+	Args        []string
+	// Env holds NAME=value pairs.
+	Env []string
+}
+
+// StartOperator starts the operator with its ServiceAccount's token. It does not wait for it to do anything.
+func (c *Cluster) StartOperator(ctx context.Context, options OperatorOptions) error {
+	binary, err := OperatorBinary()
+	if err != nil {
+		return err
+	}
+	kubeconfig, err := c.ServiceAccountKubeconfig(ctx, OperatorNamespace, operatorName)
+	if err != nil {
+		return fmt.Errorf("the operator's manifests must be installed first: %w", err)
+	}
+	args := []string{"operator", "--kubeconfig", kubeconfig, fmt.Sprint("--leader-elect=", options.LeaderElect)}
+	cmd := exec.Command(binary, append(args, options.Args...)...)
+	cmd.Env = append(c.environment(), options.Env...)
+	return c.launch(operatorName, cmd)
+}
+
+// StopOperator sends the operator SIGTERM and waits for it.
+func (c *Cluster) StopOperator() { c.stop(operatorName) }
+
+// KillOperator sends the operator SIGKILL and waits for it.
+func (c *Cluster) KillOperator() { c.kill(operatorName) }
+
+// Operator returns the operator's latest process, or nil if it was never started.
+func (c *Cluster) Operator() *process.Process { return c.process(operatorName) }
+
+// OperatorLogPath returns the file that holds what all of the operator's processes have printed.
+func (c *Cluster) OperatorLogPath() string { return c.logPath(operatorName) }
+
+// AwaitConfig waits until the operator has seen a config's latest spec and reports the given conditions, such as
+// "Progressing=False" or, with a reason, "Degraded=True/InvalidConfig". It gives up if the operator exits.
+func (c *Cluster) AwaitConfig(ctx context.Context, name string, conditions ...string) (*v1alpha1.KubeSchedulerOperatorConfig, error) {
+	var config *v1alpha1.KubeSchedulerOperatorConfig
+	err := c.awaitComponent(ctx, operatorName, func(ctx context.Context) (err error) {
+		if config, err = c.Client.KubeSchedulerV1alpha1().KubeSchedulerOperatorConfigs().Get(ctx, name, metav1.GetOptions{}); err != nil {
+			return err
+		}
+		if config.Status.ObservedGeneration != config.Generation {
+			return fmt.Errorf("config %s is at generation %d, its status at %d", name, config.Generation, config.Status.ObservedGeneration)
+		}
+		reported := sets.New[string]()
+		for _, condition := range config.Status.Conditions {
+			state := condition.Type + "=" + string(condition.Status)
+			reported.Insert(state, state+"/"+condition.Reason)
+		}
+		if !reported.HasAll(conditions...) {
+			return fmt.Errorf("config %s is not %v: %+v", name, conditions, config.Status.Conditions)
+		}
+		return nil
+	})
+	return config, err
+}
