@@ -14,6 +14,9 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedconfig"
 )
 
+// oldestMinor is the oldest Kubernetes whose scheduler the checks know.
+const oldestMinor = 31
+
 const fileHelp = `FILE is a path, or - for standard input. It holds a KubeSchedulerOperatorConfig, a bare
 scheduler file, a ConfigMap with one, or several of those, as YAML or JSON.`
 
@@ -30,10 +33,10 @@ func (f *offlineFlags) addTo(command *cobra.Command) {
 
 func (f *offlineFlags) environment() (operand.Environment, error) {
 	kubernetes, err := version.ParseGeneric(f.kubernetesVersion)
-	if err != nil || kubernetes.Major() != 1 || kubernetes.Minor() == 0 {
-		return operand.Environment{}, usageErrorf("--kubernetes-version must be a version such as 1.36.3, not %q", f.kubernetesVersion)
+	if err != nil || kubernetes.Major() != 1 || kubernetes.Minor() < oldestMinor {
+		return operand.Environment{}, usageErrorf("--kubernetes-version must be a version from 1.%d on, such as 1.36.3, not %q", oldestMinor, f.kubernetesVersion)
 	}
-	return operand.Offline(kubernetes.WithPatch(kubernetes.Patch())), nil
+	return operand.Offline(kubernetes), nil
 }
 
 // verdict is what became of one config, or of a file in which none could be read.

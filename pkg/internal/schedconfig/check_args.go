@@ -48,7 +48,7 @@ func typed[T any](check func(*checker, *field.Path, *T)) argsCheck {
 func (c *checker) checkPluginConfig(p profile) {
 	entries := objectsAt(p.merged, "pluginConfig")[:len(listAt(p.written, "pluginConfig"))]
 	c.eachNamed(p.path.Child("pluginConfig"), entries, func(path *field.Path, name string, entry object) {
-		known, isKnown := c.known[name]
+		_, isKnown := c.known[name]
 		args, isObject := entry["args"].(object)
 		switch {
 		case !isKnown:
@@ -58,15 +58,24 @@ func (c *checker) checkPluginConfig(p profile) {
 		case argsChecks[name] == nil:
 			c.warnf(path.Child("args"), "have no effect: %s takes no args", name)
 		default:
-			if !slices.ContainsFunc(known.points, func(point string) bool { return c.runs(p, name, point) }) {
-				c.warnf(path.Child("args"), "have no effect: %s is disabled in this profile", name)
-			}
+			c.warnOfIdleArgs(path.Child("args"), p, name, args)
 			if name == "NodeResourcesFit" {
 				c.dropUnreadShape(path.Child("args", "scoringStrategy"), objectAt(args, "scoringStrategy"))
 			}
 			argsChecks[name](c, path.Child("args"), args)
 		}
 	})
+}
+
+func (c *checker) warnOfIdleArgs(path *field.Path, p profile, name string, args object) {
+	// At the other points a plugin only prepares for one of these.
+	decides := slices.ContainsFunc([]string{filter, postFilter, score, preBind}, func(point string) bool { return c.runs(p, name, point) })
+	switch {
+	case !decides:
+		c.warnf(path, "have no effect: %s is disabled in this profile", name)
+	case name == "NodeResourcesFit" && args["scoringStrategy"] != nil && !c.runs(p, name, score):
+		c.warnf(path.Child("scoringStrategy"), "has no effect: %s does not score in this profile", name)
+	}
 }
 
 func (c *checker) checkForeignArgs(path *field.Path, name string, args object) {

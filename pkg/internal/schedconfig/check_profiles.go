@@ -92,7 +92,11 @@ func (c *checker) whyUnknown(name string) string {
 	if p, later := plugins[name]; later {
 		return fmt.Sprintf("the plugin %s needs Kubernetes 1.%d, and the scheduler is 1.%d", name, p.since, c.opts.minor())
 	}
-	return fmt.Sprintf("the stock scheduler has no plugin %q%s", name, didYouMean(name, sortedKeys(c.known)))
+	hint := didYouMean(name, sortedKeys(c.known))
+	if hint == "" && !c.opts.unknownImage() {
+		hint = "; set spec.imagePullSpec to an image that has it"
+	}
+	return fmt.Sprintf("the stock scheduler has no plugin %q%s", name, hint)
 }
 
 func (c *checker) checkEnabled(p profile, point string) {

@@ -3,8 +3,10 @@ package schedconfig
 import (
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
@@ -64,6 +66,9 @@ func redactEmbedded(text string) string {
 	var embedded object
 	if !strings.Contains(text, keyDataField) || utilyaml.Unmarshal([]byte(text), &embedded) != nil {
 		return text
+	}
+	if reflect.DeepEqual(redact(runtime.DeepCopyJSON(embedded)), embedded) {
+		return text // A message that names the field can parse as YAML too.
 	}
 	marshal := yaml.Marshal
 	if json.Valid([]byte(text)) {

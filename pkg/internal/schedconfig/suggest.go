@@ -1,10 +1,13 @@
 package schedconfig
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Suggest returns the known name that is nearest to got, or "" if none is near.
 func Suggest(got string, known []string) string {
-	best, bestDistance := "", min(max(len(got)/3, 1), 4)+1
+	best, bestDistance := "", min(max(len(got)/3, 1), 3)+1
 	for _, name := range known {
 		if max(len(got)-len(name), len(name)-len(got)) >= bestDistance {
 			continue
@@ -17,10 +20,18 @@ func Suggest(got string, known []string) string {
 }
 
 func didYouMean(got string, known []string) string {
-	if name := Suggest(got, known); name != "" {
-		return "; did you mean " + name + "?"
+	name := Suggest(got, known)
+	if name == "" {
+		// People shorten long names: BalancedAllocation, Preemption.
+		holders := slices.DeleteFunc(slices.Clone(known), func(name string) bool {
+			return len(got) < 5 || !strings.Contains(strings.ToLower(name), strings.ToLower(got))
+		})
+		if len(holders) != 1 {
+			return ""
+		}
+		name = holders[0]
 	}
-	return ""
+	return "; did you mean " + name + "?"
 }
 
 // editDistance counts the insertions, deletions, replacements and swaps of neighbours that turn a into b.
