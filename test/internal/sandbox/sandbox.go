@@ -227,6 +227,11 @@ func (c *Cluster) startKubelet(context.Context) error {
 	if err != nil {
 		return err
 	}
+	// BinDir may hold links, whose targets a pod has to see too.
+	scheduler, err := filepath.EvalSymlinks(filepath.Join(c.BinDir, stockScheduler))
+	if err != nil {
+		return err
+	}
 	if c.Kubelet, err = kubelet.Start(kubelet.Config{
 		Client:           client,
 		Dir:              c.path("pods"),
@@ -236,10 +241,10 @@ func (c *Cluster) startKubelet(context.Context) error {
 		IssueServingCert: func(ip netip.Addr) ([]byte, []byte, error) { return c.CA.ServingCert(ip.String()) },
 		PullNamespace:    SchedulerNamespace,
 		NeverStart:       func(pod *corev1.Pod) bool { return pod.Labels[roleLabel] == "probe" },
-		HostPaths:        []string{c.BinDir},
+		HostPaths:        []string{c.BinDir, filepath.Dir(scheduler)},
 		Heartbeat:        c.options.Heartbeat,
 	}); err != nil {
 		return err
 	}
-	return c.Kubelet.MapImage(c.SchedulerImage, filepath.Join(c.BinDir, stockScheduler))
+	return c.Kubelet.MapImage(c.SchedulerImage, scheduler)
 }
