@@ -140,6 +140,7 @@ func isSchedulerFile(document map[string]any) bool {
 
 func (f *finder) visitConfigMap(configMap unstructured.Unstructured) error {
 	data, _ := configMap.Object["data"].(map[string]any)
+	var typed, untyped []any
 	for _, key := range slices.Sorted(maps.Keys(data)) {
 		text, _ := data[key].(string)
 		documents, err := decodeDocuments([]byte(text))
@@ -148,14 +149,20 @@ func (f *finder) visitConfigMap(configMap unstructured.Unstructured) error {
 			return fmt.Errorf("data[%s] of ConfigMap %s: %w", key, configMap.GetName(), err)
 		}
 		for _, document := range documents {
-			if file, ok := document.(map[string]any); ok && isSchedulerFile(file) {
-				if err := f.addBare(file); err != nil {
-					return err
-				}
+			switch file, _ := document.(map[string]any); {
+			case !isSchedulerFile(file):
+			case file["kind"] != nil:
+				typed = append(typed, file)
+			default:
+				untyped = append(untyped, file)
 			}
 		}
 	}
-	return nil
+	// Beside a file that says what it is, one that merely has similar fields is something else.
+	if len(typed) > 0 {
+		return f.visit(typed)
+	}
+	return f.visit(untyped)
 }
 
 func (f *finder) addBare(file map[string]any) error {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 
 	yamlv3 "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/yaml"
@@ -26,7 +27,7 @@ func splitYAML(text []byte) ([]json.RawMessage, error) {
 		if err := decoder.Decode(&node); errors.Is(err, io.EOF) {
 			return documents, errors.Join(inspector.duplicates...)
 		} else if err != nil {
-			return nil, fmt.Errorf("is neither YAML nor JSON: %w", err)
+			return nil, fmt.Errorf("is neither YAML nor JSON: %w%s", err, likelyCause(text))
 		}
 		if err := inspector.walk(&node, 0, false); err != nil {
 			return nil, err
@@ -45,6 +46,26 @@ func splitYAML(text []byte) ([]json.RawMessage, error) {
 			documents = append(documents, document)
 		}
 	}
+}
+
+// pasteMistakes are what copying from a page or a chat leaves in a file, and the parser does not name.
+var pasteMistakes = []struct {
+	pattern *regexp.Regexp
+	cause   string
+}{
+	{regexp.MustCompile("(?m)^```"), "is a Markdown fence; remove it"},
+	{regexp.MustCompile(`(?m)^\s*//`), "is a // comment, which neither format has"},
+	{regexp.MustCompile(`(?m)^[^#\n]*\x{a0}`), "has a no-break space; use a plain one"},
+	{regexp.MustCompile(`(?m)^ *\t+ *[\w-]`), "is indented with a tab; use spaces"},
+}
+
+func likelyCause(text []byte) string {
+	for _, mistake := range pasteMistakes {
+		if at := mistake.pattern.FindIndex(text); at != nil {
+			return fmt.Sprintf(" (line %d %s)", bytes.Count(text[:at[1]], []byte("\n"))+1, mistake.cause)
+		}
+	}
+	return ""
 }
 
 // inspector finds duplicate keys, and what would be too large once expanded, while lines are still known.
