@@ -1,0 +1,96 @@
+package operand
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedconfig"
+)
+
+// Canary is one pod of a revision, under profile names that no real pod uses.
+type Canary struct {
+	Attempt  string
+	Revision *Revision
+	// Modest keeps the pod from preempting others to get a node.
+	Modest bool
+}
+
+// CanaryConfigMap returns the canary's scheduler file: the revision's, with other profile names and another lease.
+func (b Builder) CanaryConfigMap(c Canary) (*corev1.ConfigMap, error) {
+	file, err := schedconfig.Rename(c.Revision.Config,
+		func(profile string) string {
+			return CanaryProfile(c.Attempt, slices.Index(c.Revision.Profiles, profile))
+		},
+		types.NamespacedName{Namespace: Namespace, Name: CanaryLeaseName(b.Config.Name, c.Attempt)})
+	if err != nil {
+		return nil, fmt.Errorf("renaming the profiles of revision %s: %w", c.Revision.ID, err)
+	}
+	return b.configMap(CanaryName(b.Config.Name, c.Attempt), map[string]string{configKey: file}), nil
+}
+
+// CanaryPod returns the canary. It is never restarted, so that its first crash stays to be read.
+func (b Builder) CanaryPod(c Canary) *corev1.Pod {
+	name := CanaryName(b.Config.Name, c.Attempt)
+	template := c.Revision.pod(b.Config.Name, RoleCanary, name)
+	pod := b.pod(name, template.Labels, template.Spec)
+	pod.Annotations = template.Annotations
+	pod.Spec.TerminationGracePeriodSeconds = ptr.To[int64](2)
+	if c.Modest {
+		pod.Spec.PriorityClassName = canaryPriorityClass
+	}
+	return pod
+}
+
+// Probe is a pod that exists only to be placed.
+type Probe struct {
+	Name          string
+	SchedulerName string
+	// Tolerant tolerates every taint; otherwise the probe tolerates none.
+	Tolerant bool
+	// Revision lends its image and its security context.
+	Revision *Revision
+}
+
+// ProbePod returns a pod that requests nothing, preempts nobody, pulls no image and is ignored by autoscalers.
+func (b Builder) ProbePod(p Probe) *corev1.Pod {
+	scheduler := p.Revision.Template.Spec.DeepCopy()
+	pod := b.pod(p.Name, selector(b.Config.Name, RoleProbe), corev1.PodSpec{
+		SchedulerName:                 p.SchedulerName,
+		PriorityClassName:             probePriorityClass,
+		ServiceAccountName:            scheduler.ServiceAccountName,
+		AutomountServiceAccountToken:  ptr.To(false),
+		EnableServiceLinks:            ptr.To(false),
+		TerminationGracePeriodSeconds: ptr.To[int64](0),
+		SecurityContext:               scheduler.SecurityContext,
+		Containers: []corev1.Container{{
+			Name:            "probe",
+			Image:           scheduler.Containers[0].Image,
+			ImagePullPolicy: corev1.PullNever,
+			Command:         []string{"kube-scheduler", "--version"},
+			SecurityContext: scheduler.Containers[0].SecurityContext,
+		}},
+	})
+	if p.Tolerant {
+		pod.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+	}
+	return pod
+}
+
+// ProbeService selects the probes, because default spread constraints skip a pod that nothing selects.
+func (b Builder) ProbeService() *corev1.Service {
+	service := b.service("probes-"+b.Config.Name, RoleProbe)
+	service.Spec.ClusterIP = corev1.ClusterIPNone
+	return service
+}
+
+func (b Builder) pod(name string, labels map[string]string, spec corev1.PodSpec) *corev1.Pod {
+	pod := &corev1.Pod{TypeMeta: kind(corev1.SchemeGroupVersion, "Pod"), ObjectMeta: b.meta(Namespace, name), Spec: spec}
+	maps.Copy(pod.Labels, labels)
+	pod.Spec.RestartPolicy = corev1.RestartPolicyNever
+	return pod
+}

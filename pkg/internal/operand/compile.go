@@ -1,0 +1,110 @@
+package operand
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedconfig"
+)
+
+// Compile checks a config and returns the revision that it asks for, which is nil if there are errors.
+func Compile(config *v1alpha1.KubeSchedulerOperatorConfig, env Environment) (*Revision, schedconfig.Problems) {
+	spec := &config.Spec
+	image, problems := chooseImage(spec, env)
+	add := func(more schedconfig.Problems) {
+		problems.Errors = append(problems.Errors, more.Errors...)
+		problems.Warnings = append(problems.Warnings, more.Warnings...)
+	}
+	add(checkSpec(config))
+
+	preset := spec.Preset
+	if config.Name == v1alpha1.PrimaryName {
+		preset = cmp.Or(preset, env.PrimaryPreset)
+	}
+	if !slices.Contains(presets, preset) {
+		preset = "" // checkSpec has reported it.
+	}
+	gates := map[string]bool{}
+	if !image.pinned {
+		// Any other image would exit on a gate of the cluster that it does not know.
+		maps.Copy(gates, env.FeatureGates)
+	}
+	maps.Copy(gates, spec.FeatureGates)
+
+	effective, more := schedconfig.Build(spec.KubeSchedulerConfig.Raw, schedconfig.Options{
+		Name:         config.Name,
+		Preset:       preset,
+		Lease:        Lease(config.Name, env.OpenShift),
+		LongLease:    env.OpenShift,
+		Minor:        image.minor(),
+		CustomImage:  image.custom,
+		FeatureGates: gates,
+		Path:         field.NewPath("spec", "kubeSchedulerConfig"),
+	})
+	add(more)
+	mounts, secrets, more := readSecrets(spec.SecretMounts, env)
+	add(more)
+	if len(problems.Errors) > 0 {
+		return nil, problems
+	}
+
+	revision, err := newRevision(effective.YAML, spec, record{
+		Format:   recordFormat,
+		Version:  image.String(),
+		Profiles: effective.Profiles,
+		Mounts:   mounts,
+		Template: podTemplate(config, image, gates, env),
+	})
+	if err != nil {
+		problems.Errors = append(problems.Errors, schedconfig.Problem{Path: "spec", Message: err.Error()})
+		return nil, problems
+	}
+	revision.secrets = secrets
+	return revision, problems
+}
+
+// readSecrets returns the mounts in name order, so that reordering them restarts nothing.
+func readSecrets(names []string, env Environment) (mounts []mount, secrets []secretData, problems schedconfig.Problems) {
+	for _, name := range slices.Sorted(slices.Values(names)) {
+		if env.Secret == nil {
+			mounts = append(mounts, mount{Name: name})
+			continue
+		}
+		data, found := env.Secret(name)
+		if !found {
+			problems.Errors = append(problems.Errors, schedconfig.Problem{
+				Path:    field.NewPath("spec", "secretMounts").Index(slices.Index(names, name)).String(),
+				Message: fmt.Sprintf("there is no Secret %q in namespace %s", name, Namespace),
+			})
+		}
+		mounts = append(mounts, mount{Name: name, Digest: digest(data)})
+		secrets = append(secrets, data)
+	}
+	return mounts, secrets, problems
+}
+
+func digest(data secretData) string {
+	var parts []string
+	for _, key := range slices.Sorted(maps.Keys(data)) {
+		parts = append(parts, key, string(data[key]))
+	}
+	return Hash(parts...)
+}
+
+func newRevision(config string, spec *v1alpha1.KubeSchedulerOperatorConfigSpec, r record) (*Revision, error) {
+	recordJSON, err := json.Marshal(r)
+	if err != nil {
+		return nil, fmt.Errorf("encoding the revision: %w", err)
+	}
+	specJSON, err := json.Marshal(spec)
+	if err != nil {
+		return nil, fmt.Errorf("encoding the spec: %w", err)
+	}
+	return decodeRevision(map[string]string{configKey: config, recordKey: string(recordJSON), specKey: string(specJSON)})
+}

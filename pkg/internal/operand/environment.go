@@ -1,0 +1,57 @@
+package operand
+
+import (
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
+)
+
+// DefaultRepository holds upstream's scheduler images.
+const DefaultRepository = "registry.k8s.io/kube-scheduler"
+
+// newestKnownVersion stands in for the cluster's version where there is no cluster.
+var newestKnownVersion = version.MajorMinor(1, 36).WithPatch(3)
+
+// Environment is all that a revision depends on besides its config.
+type Environment struct {
+	// APIServerVersion is that of the oldest API server. If it is nil, version skew is not checked.
+	APIServerVersion *version.Version
+	// Image is the release's scheduler image, which goes before upstream's at the API server's version.
+	Image string
+	// Repository replaces DefaultRepository, for a mirror.
+	Repository string
+	// ImagePullSecrets are used where a config names none.
+	ImagePullSecrets []string
+
+	// OpenShift selects the stock scheduler's lease there, and the long lease timings.
+	OpenShift bool
+	// AssignsUID is true where admission picks each pod's user, and refuses a pod that picks its own.
+	AssignsUID bool
+	// HasControlPlane is true if any node is marked as part of the control plane.
+	HasControlPlane bool
+
+	// PrimaryPreset is the primary's preset where its spec names none.
+	PrimaryPreset v1alpha1.Preset
+	// FeatureGates are the cluster's, under those of a config that runs the release's image.
+	FeatureGates map[string]bool
+	// TLSMinVersion and TLSCipherSuites restrict the scheduler's metrics port, in its flags' spelling.
+	TLSMinVersion   string
+	TLSCipherSuites []string
+
+	// Secret returns the data of a Secret in Namespace. If it is nil, Secrets are taken to exist.
+	Secret func(name string) (data map[string][]byte, found bool)
+}
+
+// Offline is the environment assumed without a cluster: plain Kubernetes with a control plane.
+// kubernetesVersion may be nil.
+func Offline(kubernetesVersion *version.Version) Environment {
+	return Environment{APIServerVersion: kubernetesVersion, HasControlPlane: true}
+}
+
+func (e Environment) hasServingCert(config string) bool {
+	if !e.OpenShift || e.Secret == nil {
+		return false
+	}
+	_, found := e.Secret(ServingCertName(config))
+	return found
+}

@@ -1,0 +1,115 @@
+// Package operand turns a config into a revision, and a revision into Kubernetes objects. It is pure.
+package operand
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
+)
+
+// Names that the install manifests share with the code.
+const (
+	// Namespace holds the schedulers.
+	Namespace = "openshift-scheduler"
+	// OperatorNamespace holds the operator.
+	OperatorNamespace = "openshift-scheduler-operator"
+	// OperatorName names the operator's Deployment, ServiceAccount, Service and lease.
+	OperatorName = "kube-scheduler-operator"
+
+	probePriorityClass  = OperatorName + "-probe"
+	canaryPriorityClass = OperatorName + "-canary"
+)
+
+// Labels and annotations of what a config owns, besides v1alpha1.ConfigLabel.
+const (
+	// RoleLabel tells a config's pods apart.
+	RoleLabel = v1alpha1.GroupName + "/role"
+	// RevisionLabel names the revision that an object belongs to.
+	RevisionLabel = v1alpha1.GroupName + "/revision"
+	// ProfilesAnnotation lists, with commas, the scheduler names that a pod serves when it leads.
+	ProfilesAnnotation = v1alpha1.GroupName + "/profiles"
+
+	forceAnnotation = v1alpha1.GroupName + "/force-redeployment"
+)
+
+// Role is a value of RoleLabel.
+type Role string
+
+// The roles of a config's pods.
+const (
+	RoleScheduler Role = "scheduler"
+	RoleCanary    Role = "canary"
+	RoleProbe     Role = "probe"
+)
+
+// RoleOf returns the role of one of a config's pods.
+func RoleOf(pod metav1.Object) Role { return Role(pod.GetLabels()[RoleLabel]) }
+
+// RevisionOf returns the revision that an object belongs to.
+func RevisionOf(object metav1.Object) string { return object.GetLabels()[RevisionLabel] }
+
+// ConfigOf returns the name of the config that an object belongs to.
+func ConfigOf(object metav1.Object) string { return object.GetLabels()[v1alpha1.ConfigLabel] }
+
+// ProfilesOf returns the scheduler names that a scheduler pod serves when it leads.
+func ProfilesOf(pod metav1.Object) []string {
+	return strings.FieldsFunc(pod.GetAnnotations()[ProfilesAnnotation], func(r rune) bool { return r == ',' })
+}
+
+// Name is the name of a config's Deployment, ServiceAccount and Service.
+func Name(config string) string { return "scheduler-" + config }
+
+// ConfigMapName is the name of the ConfigMap that stores a revision.
+func ConfigMapName(config, revision string) string { return Name(config) + "-" + revision }
+
+// SnapshotName is the name of the copy that a revision keeps of its nth mounted Secret.
+func SnapshotName(config, revision string, n int) string {
+	return fmt.Sprintf("%s-%d", ConfigMapName(config, revision), n)
+}
+
+// ServingCertName is the Secret into which OpenShift's service CA writes a scheduler's certificate.
+func ServingCertName(config string) string { return Name(config) + "-serving-cert" }
+
+// CanaryName is the name of the pod and the ConfigMap of one attempt's canary.
+func CanaryName(config, attempt string) string { return Name(config) + "-canary-" + attempt }
+
+// CanaryLeaseName is the name of a canary's lease. No config's name has a dot, so it is no other config's lease.
+func CanaryLeaseName(config, attempt string) string { return Name(config) + "." + attempt }
+
+// CanaryProfile is the name under which a canary serves its revision's nth profile.
+func CanaryProfile(attempt string, n int) string { return fmt.Sprintf("canary-%s-%d", attempt, n) }
+
+// ParseLeaseName returns the config that a lease of Namespace belongs to, and the attempt if it is a canary's.
+func ParseLeaseName(name string) (config, attempt string, ok bool) {
+	rest, ok := strings.CutPrefix(name, Name(""))
+	config, attempt, _ = strings.Cut(rest, ".")
+	return config, attempt, ok
+}
+
+// Lease returns the lease that a config's pods compete for. The primary shares the stock scheduler's, so that
+// the two take turns.
+func Lease(config string, openShift bool) types.NamespacedName {
+	switch {
+	case config != v1alpha1.PrimaryName:
+		return types.NamespacedName{Namespace: Namespace, Name: Name(config)}
+	case openShift:
+		return types.NamespacedName{Namespace: "openshift-kube-scheduler", Name: "kube-scheduler"}
+	default:
+		return types.NamespacedName{Namespace: metav1.NamespaceSystem, Name: "kube-scheduler"}
+	}
+}
+
+// Hash returns a short, stable digest of its parts, fit for names and labels.
+func Hash(parts ...string) string {
+	digest := sha256.New()
+	for _, part := range parts {
+		_, _ = fmt.Fprintf(digest, "%d:%s", len(part), part)
+	}
+	return hex.EncodeToString(digest.Sum(nil))[:10]
+}

@@ -1,0 +1,187 @@
+package operand
+
+import (
+	"maps"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/reconcile"
+)
+
+// Builder makes the objects that one config owns.
+type Builder struct {
+	Config *v1alpha1.KubeSchedulerOperatorConfig
+}
+
+// Render returns the objects of a config whose revision has been rolled out.
+func Render(config *v1alpha1.KubeSchedulerOperatorConfig, revision *Revision) []runtime.Object {
+	b, replicas := Builder{config}, ptr.Deref(config.Spec.Replicas, 2)
+	children := append(b.Identity(nil), b.ConfigMap(revision), b.Deployment(revision, replicas))
+	children = append(children, b.Companions(replicas)...)
+	objects := make([]runtime.Object, len(children))
+	for i, child := range children {
+		objects[i] = child
+	}
+	return objects
+}
+
+// Identity returns the ServiceAccount, and its rights: a scheduler's, and those on its own and its canaries' leases.
+func (b Builder) Identity(canaryLeases []string) []reconcile.Object {
+	name := Name(b.Config.Name)
+	shared := OperatorName + ":" + name
+	objects := []reconcile.Object{
+		&corev1.ServiceAccount{TypeMeta: kind(corev1.SchemeGroupVersion, "ServiceAccount"), ObjectMeta: b.meta(Namespace, name)},
+		b.clusterRoleBinding(shared, "system:kube-scheduler"),
+		b.clusterRoleBinding(shared+":volumes", "system:volume-scheduler"),
+		b.roleBinding(metav1.NamespaceSystem, shared, "extension-apiserver-authentication-reader"),
+	}
+	// system:kube-scheduler covers the primary's lease, and the creation of any.
+	leases := canaryLeases
+	if b.Config.Name != v1alpha1.PrimaryName {
+		leases = append([]string{name}, leases...)
+	}
+	if len(leases) == 0 {
+		return objects
+	}
+	return append(objects,
+		&rbacv1.Role{
+			TypeMeta:   kind(rbacv1.SchemeGroupVersion, "Role"),
+			ObjectMeta: b.meta(Namespace, name),
+			Rules: []rbacv1.PolicyRule{{
+				APIGroups: []string{"coordination.k8s.io"}, Resources: []string{"leases"}, ResourceNames: leases, Verbs: []string{"get", "update"},
+			}},
+		},
+		b.roleBinding(Namespace, name, name))
+}
+
+// ConfigMap returns the object that stores a revision.
+func (b Builder) ConfigMap(r *Revision) *corev1.ConfigMap {
+	configMap := b.configMap(ConfigMapName(b.Config.Name, r.ID), maps.Clone(r.stored))
+	configMap.Labels[RevisionLabel] = r.ID
+	return configMap
+}
+
+// Snapshots returns a revision's copies of the Secrets that it mounts.
+func (b Builder) Snapshots(r *Revision) []reconcile.Object {
+	var snapshots []reconcile.Object
+	for n, data := range r.secrets {
+		meta := b.meta(Namespace, SnapshotName(b.Config.Name, r.ID, n))
+		meta.Labels[RevisionLabel] = r.ID
+		snapshots = append(snapshots, &corev1.Secret{
+			TypeMeta: kind(corev1.SchemeGroupVersion, "Secret"), ObjectMeta: meta,
+			Type: corev1.SecretTypeOpaque, Immutable: ptr.To(true), Data: data,
+		})
+	}
+	return snapshots
+}
+
+// Deployment returns the serving pods of a revision.
+func (b Builder) Deployment(r *Revision, replicas int32) *appsv1.Deployment {
+	template := r.pod(b.Config.Name, RoleScheduler, ConfigMapName(b.Config.Name, r.ID))
+	metav1.SetMetaDataAnnotation(&template.ObjectMeta, ProfilesAnnotation, strings.Join(r.Profiles, ","))
+
+	surge := intstr.FromString("100%")
+	if r.RequestsMoreThan(nil) {
+		// These pods preempt, and the canary has shown only that there is room for one more.
+		surge = intstr.FromInt32(1)
+	}
+	return &appsv1.Deployment{
+		TypeMeta:   kind(appsv1.SchemeGroupVersion, "Deployment"),
+		ObjectMeta: b.meta(Namespace, Name(b.Config.Name)),
+		Spec: appsv1.DeploymentSpec{
+			Replicas:             &replicas,
+			RevisionHistoryLimit: ptr.To[int32](1),
+			Selector:             &metav1.LabelSelector{MatchLabels: selector(b.Config.Name, RoleScheduler)},
+			Strategy: appsv1.DeploymentStrategy{
+				Type:          appsv1.RollingUpdateDeploymentStrategyType,
+				RollingUpdate: &appsv1.RollingUpdateDeployment{MaxSurge: &surge, MaxUnavailable: ptr.To(intstr.FromInt32(0))},
+			},
+			Template: *template,
+		},
+	}
+}
+
+// Companions returns what goes with the Deployment, though scheduling works without it.
+func (b Builder) Companions(replicas int32) []reconcile.Object {
+	name := Name(b.Config.Name)
+	service := b.service(name, RoleScheduler)
+	service.Annotations = map[string]string{"service.beta.openshift.io/serving-cert-secret-name": ServingCertName(b.Config.Name)}
+	service.Spec.Ports = []corev1.ServicePort{{Name: portName, Port: 443, TargetPort: intstr.FromInt32(securePort)}}
+	if replicas < 2 {
+		// A budget on a lone pod would block every drain of its node.
+		return []reconcile.Object{service}
+	}
+	return []reconcile.Object{service, &policyv1.PodDisruptionBudget{
+		TypeMeta:   kind(policyv1.SchemeGroupVersion, "PodDisruptionBudget"),
+		ObjectMeta: b.meta(Namespace, name),
+		Spec: policyv1.PodDisruptionBudgetSpec{
+			MinAvailable:               ptr.To(intstr.FromInt32(1)),
+			Selector:                   &metav1.LabelSelector{MatchLabels: selector(b.Config.Name, RoleScheduler)},
+			UnhealthyPodEvictionPolicy: ptr.To(policyv1.AlwaysAllow),
+		},
+	}}
+}
+
+func (b Builder) service(name string, role Role) *corev1.Service {
+	service := &corev1.Service{
+		TypeMeta:   kind(corev1.SchemeGroupVersion, "Service"),
+		ObjectMeta: b.meta(Namespace, name),
+		Spec:       corev1.ServiceSpec{Selector: selector(b.Config.Name, role)},
+	}
+	service.Labels[RoleLabel] = string(role)
+	return service
+}
+
+func (b Builder) configMap(name string, data map[string]string) *corev1.ConfigMap {
+	return &corev1.ConfigMap{
+		TypeMeta: kind(corev1.SchemeGroupVersion, "ConfigMap"), ObjectMeta: b.meta(Namespace, name),
+		Immutable: ptr.To(true), Data: data,
+	}
+}
+
+func (b Builder) clusterRoleBinding(name, role string) *rbacv1.ClusterRoleBinding {
+	return &rbacv1.ClusterRoleBinding{
+		TypeMeta: kind(rbacv1.SchemeGroupVersion, "ClusterRoleBinding"), ObjectMeta: b.meta("", name),
+		RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: role}, Subjects: b.subjects(),
+	}
+}
+
+func (b Builder) roleBinding(namespace, name, role string) *rbacv1.RoleBinding {
+	return &rbacv1.RoleBinding{
+		TypeMeta: kind(rbacv1.SchemeGroupVersion, "RoleBinding"), ObjectMeta: b.meta(namespace, name),
+		RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: role}, Subjects: b.subjects(),
+	}
+}
+
+func (b Builder) subjects() []rbacv1.Subject {
+	return []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: Namespace, Name: Name(b.Config.Name)}}
+}
+
+func (b Builder) meta(namespace, name string) metav1.ObjectMeta {
+	meta := metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: map[string]string{v1alpha1.ConfigLabel: b.Config.Name}}
+	// The primary's objects have no owner reference: a foreground deletion, which GitOps tools use by
+	// default, would have the garbage collector remove them while the operator holds the config back.
+	if b.Config.Name != v1alpha1.PrimaryName && b.Config.UID != "" {
+		meta.OwnerReferences = []metav1.OwnerReference{{
+			APIVersion: v1alpha1.GroupVersion.String(), Kind: ConfigKind, Name: b.Config.Name, UID: b.Config.UID, Controller: ptr.To(true),
+		}}
+	}
+	return meta
+}
+
+// ConfigKind is the kind of a config.
+const ConfigKind = "KubeSchedulerOperatorConfig"
+
+func kind(groupVersion schema.GroupVersion, name string) metav1.TypeMeta {
+	return metav1.TypeMeta{APIVersion: groupVersion.String(), Kind: name}
+}

@@ -1,0 +1,140 @@
+package operand
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
+)
+
+// The keys of a revision's ConfigMap. Clusters store these, so a change needs a new recordFormat and a migration.
+const (
+	configKey = "config.yaml"
+	recordKey = "revision.json"
+	specKey   = "spec.json"
+
+	recordFormat = 1
+)
+
+// Revision is all that reaches a scheduler's pod. It does not change once it is made.
+type Revision struct {
+	// ID is the hash of the stored configuration and record. The spec is left out of it, so that an edit
+	// which changes nothing for the pod restarts nothing.
+	ID string
+	// Config is the merged scheduler file.
+	Config string
+	record
+
+	stored map[string]string
+	// secrets has the content of each of Mounts, or is nil where that is not known.
+	secrets []secretData
+}
+
+// record is the stored form of what a revision has besides its configuration.
+type record struct {
+	Format int `json:"format"`
+	// Version is the scheduler's version, or a custom image's reference.
+	Version  string   `json:"version"`
+	Profiles []string `json:"profiles"`
+	Mounts   []mount  `json:"secretMounts,omitempty"`
+	// Template lacks the labels and volumes that carry the revision's ID.
+	Template corev1.PodTemplateSpec `json:"template"`
+}
+
+type mount struct {
+	Name   string `json:"name"`
+	Digest string `json:"digest,omitempty"`
+}
+
+type secretData = map[string][]byte
+
+// LoadRevision reads a revision back from its ConfigMap, and refuses one whose content was changed.
+func LoadRevision(configMap *corev1.ConfigMap) (*Revision, error) {
+	revision, err := decodeRevision(configMap.Data)
+	if err != nil {
+		return nil, fmt.Errorf("ConfigMap %s: %w", configMap.Name, err)
+	}
+	if revision.ID != RevisionOf(configMap) {
+		return nil, fmt.Errorf("ConfigMap %s no longer holds revision %s", configMap.Name, RevisionOf(configMap))
+	}
+	return revision, nil
+}
+
+func decodeRevision(stored map[string]string) (*Revision, error) {
+	revision := &Revision{ID: Hash(stored[configKey], stored[recordKey]), Config: stored[configKey], stored: stored}
+	if err := json.Unmarshal([]byte(stored[recordKey]), &revision.record); err != nil {
+		return nil, fmt.Errorf("reading %s: %w", recordKey, err)
+	}
+	if revision.Format != recordFormat || len(revision.Template.Spec.Containers) != 1 {
+		return nil, fmt.Errorf("%s is not of format %d", recordKey, recordFormat)
+	}
+	return revision, nil
+}
+
+// WithSecrets returns the revision with the content of its mounted Secrets, if that can be found: in the
+// revision's own copies, or in originals that have not changed since.
+func (r *Revision) WithSecrets(config string, secret func(name string) (map[string][]byte, bool)) *Revision {
+	if r.Runnable() {
+		return r
+	}
+	complete := *r
+	for n, mount := range r.Mounts {
+		data, found := secret(SnapshotName(config, r.ID, n))
+		if !found || digest(data) != mount.Digest {
+			data, found = secret(mount.Name)
+		}
+		if !found || digest(data) != mount.Digest {
+			return r
+		}
+		complete.secrets = append(complete.secrets, data)
+	}
+	return &complete
+}
+
+// Runnable is false for a revision whose mounted Secrets are gone.
+func (r *Revision) Runnable() bool { return r != nil && len(r.secrets) == len(r.Mounts) }
+
+// Spec returns the spec that the revision first came from.
+func (r *Revision) Spec() (*v1alpha1.KubeSchedulerOperatorConfigSpec, error) {
+	spec := &v1alpha1.KubeSchedulerOperatorConfigSpec{}
+	if err := json.Unmarshal([]byte(r.stored[specKey]), spec); err != nil {
+		return nil, fmt.Errorf("reading the spec of revision %s: %w", r.ID, err)
+	}
+	return spec, nil
+}
+
+// RetryPeriod is how often a standby of this revision tries for the lease.
+func (r *Revision) RetryPeriod() time.Duration {
+	var file struct {
+		LeaderElection struct {
+			RetryPeriod metav1.Duration `json:"retryPeriod"`
+		} `json:"leaderElection"`
+	}
+	if err := yaml.Unmarshal([]byte(r.Config), &file); err != nil {
+		return 0 // The checks have let through no such file.
+	}
+	return file.LeaderElection.RetryPeriod.Duration
+}
+
+// Container is the scheduler's container, without the mounts that carry the revision's ID.
+func (r *Revision) Container() *corev1.Container { return &r.Template.Spec.Containers[0] }
+
+// RequestsMoreThan says whether the revision requests more of anything than another, or than the defaults
+// if the other is nil.
+func (r *Revision) RequestsMoreThan(other *Revision) bool {
+	baseline := defaultRequests
+	if other != nil {
+		baseline = other.Container().Resources.Requests
+	}
+	for name, request := range r.Container().Resources.Requests {
+		if request.Cmp(baseline[name]) > 0 {
+			return true
+		}
+	}
+	return false
+}

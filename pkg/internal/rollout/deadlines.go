@@ -1,0 +1,36 @@
+package rollout
+
+import "time"
+
+// docs/rollouts.md lists these.
+const (
+	// readyLimit is how long a running scheduler may take to fill its caches.
+	readyLimit = 90 * time.Second
+	// logAfter is how long a scheduler may be unready before its log is searched for a cause.
+	logAfter = 10 * time.Second
+	// silenceLimit is how long a scheduler may leave a probe alone while it attempts no other pod.
+	silenceLimit = 30 * time.Second
+	// errorLimit is how long a leader may keep failing on a probe, since the API server can fail one binding.
+	errorLimit = 5 * time.Second
+	// stepLimit bounds what has no tighter deadline: a pull, a surge, a probe behind a moving queue.
+	stepLimit = 5 * time.Minute
+	// probation is how long after its rollout a crash loop is blamed on a revision.
+	probation = 10 * time.Minute
+
+	// aloneAfter is the silence that shows that no scheduler runs without a lease.
+	aloneAfter = 5 * time.Second
+	// lookAgainAfter is the pause before such a scheduler, once seen, is probed again.
+	lookAgainAfter = 30 * time.Second
+
+	firstRetry = 10 * time.Second
+	lastRetry  = 5 * time.Minute
+
+	// shortLimit is how long replicas may be short, as in a node's reboot, before that is a fault.
+	shortLimit = 2 * time.Minute
+	// canaryGap is how long a new canary waits for the last one to go, so that a burst of edits starts few.
+	canaryGap = 3 * time.Second
+	// lostAfter is how long past its grace period a pod is taken to be on a node that is gone.
+	lostAfter = 30 * time.Second
+	// recheck is how often a config looks at what sends it no event: other configs' claims, a pod's log.
+	recheck = 2 * time.Second
+)

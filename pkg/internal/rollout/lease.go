@@ -1,0 +1,89 @@
+package rollout
+
+import (
+	"strings"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
+)
+
+// maxPodPrefix is the length to which the API server cuts a generated name before it adds the suffix.
+const maxPodPrefix = 58
+
+// leaseState is who leads.
+type leaseState struct {
+	// holder is the holder's host name. It is empty if the lease was released or has run out.
+	holder string
+	// ours is true if the holder is one of the config's pods, even one that is gone.
+	ours bool
+	// pod is the holder's pod, if it exists.
+	pod     *corev1.Pod
+	expires time.Time
+	// abandonedFor is the lease's duration if it ran out unreleased. A new standby waits that long again.
+	abandonedFor time.Duration
+}
+
+func (l leaseState) held() bool    { return l.holder != "" }
+func (l leaseState) foreign() bool { return l.held() && !l.ours }
+
+func readLease(seen Seen, now time.Time) leaseState {
+	if seen.Lease == nil || seen.Lease.Spec.RenewTime == nil {
+		return leaseState{}
+	}
+	spec := &seen.Lease.Spec
+	identity := ptr.Deref(spec.HolderIdentity, "")
+	if identity == "" {
+		return leaseState{expires: spec.RenewTime.Time}
+	}
+	duration := time.Duration(ptr.Deref(spec.LeaseDurationSeconds, 0)) * time.Second
+	state := leaseState{expires: spec.RenewTime.Add(duration)}
+	if !now.Before(state.expires) {
+		state.abandonedFor = duration
+		return state
+	}
+
+	// The identity is HOSTNAME_UUID, and a pod's host name is its own.
+	state.holder, _, _ = strings.Cut(identity, "_")
+	prefix := operand.Name(seen.Config.Name) + "-"
+	state.ours = strings.HasPrefix(state.holder, prefix[:min(len(prefix), maxPodPrefix)])
+	for _, pod := range seen.Pods {
+		if pod.Name == state.holder {
+			state.pod = pod
+		}
+	}
+	return state
+}
+
+// holderExited says whether the kubelet has seen the very process that holds the lease exit. A later
+// container of the same pod would have acquired or renewed the lease after that exit.
+func holderExited(lease *coordinationv1.Lease, holder *corev1.Pod) bool {
+	exit := lastExit(holder)
+	if exit == nil || exit.Reason == "ContainerStatusUnknown" || lease.Spec.AcquireTime == nil {
+		return false
+	}
+	finished := exit.FinishedAt.Time // It is truncated to seconds.
+	return lease.Spec.AcquireTime.Time.Before(finished) && lease.Spec.RenewTime.Time.Before(finished.Add(time.Second))
+}
+
+// sortLeases marks as stale the leases that no pod uses. One is never deleted under a running scheduler,
+// which would create it again.
+func (m *machine) sortLeases(keepMain bool) {
+	if canary := m.plan.Canary; canary != nil {
+		m.plan.CanaryLeases = []string{operand.CanaryLeaseName(m.Config.Name, canary.Attempt)}
+	}
+	for _, lease := range m.OwnLeases {
+		_, attempt, _ := operand.ParseLeaseName(lease.Name)
+		switch {
+		case attempt == "" && keepMain:
+		case attempt != "" && m.plan.Canary != nil && attempt == m.plan.Canary.Attempt:
+		case attempt != "" && m.present(m.pod(operand.CanaryName(m.Config.Name, attempt))):
+			m.plan.CanaryLeases = append(m.plan.CanaryLeases, lease.Name)
+		default:
+			m.plan.StaleLeases = append(m.plan.StaleLeases, lease)
+		}
+	}
+}

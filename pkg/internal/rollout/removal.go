@@ -1,0 +1,35 @@
+package rollout
+
+import (
+	"slices"
+
+	operatorv1alpha1 "github.com/openshift/api/operator/v1alpha1"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
+)
+
+// RemovalAsked says whether a config is being deleted, or asks for its scheduler's removal.
+func RemovalAsked(config *v1alpha1.KubeSchedulerOperatorConfig) bool {
+	return config.DeletionTimestamp != nil || config.Spec.ManagementState == operatorv1alpha1.Removed
+}
+
+// RemovalConfirmed says whether an administrator has agreed that a primary may go while it leads.
+func RemovalConfirmed(config *v1alpha1.KubeSchedulerOperatorConfig) bool {
+	return config.Annotations[v1alpha1.ConfirmRemovalAnnotation] == "true"
+}
+
+func (m *machine) removalAsked() bool { return RemovalAsked(m.Config) }
+
+// removalHeld covers an unheld lease too: between two of our leaders, the cluster still depends on us.
+func (m *machine) removalHeld() bool {
+	return m.removalAsked() && m.primary() && deployed(m.status) != "" && !m.lease.foreign() && !RemovalConfirmed(m.Config)
+}
+
+// remove takes the pods away first. They keep their rights until they are gone, to release the lease.
+func (m *machine) remove() {
+	*m.status = v1alpha1.KubeSchedulerOperatorConfigStatus{OperatorStatus: m.status.OperatorStatus}
+	running := m.Deployment != nil || slices.ContainsFunc(m.Pods, m.present)
+	m.plan.Identity = running
+	m.sortLeases(running)
+	m.plan.Hold = running || len(m.OwnLeases) > 0
+}
