@@ -7,16 +7,21 @@ source hack/lib.sh
 version=2.12.2
 prefix=$CACHE/lint
 
-is_pinned() { [[ $("$1" version --short 2>/dev/null) == "$version" ]]; }
-
 install() {
-  lock lint
-  is_pinned "$prefix/bin/golangci-lint" && return
   find_conda >/dev/null && conda_install "$prefix" "golangci-lint=$version" && return
   say "Building golangci-lint $version into $prefix"
   GOBIN=$prefix/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$version"
 }
 
-is_pinned golangci-lint && exec golangci-lint "$@"
-(install)
+if [[ $(golangci-lint version --short 2>/dev/null) == "$version" ]]; then
+  exec golangci-lint "$@"
+fi
+(
+  lock lint
+  # conda-forge's build calls its version "(devel)", so a file records what was installed.
+  if [[ $(cat "$prefix/version" 2>/dev/null) != "$version" ]]; then
+    install
+    echo "$version" >"$prefix/version"
+  fi
+)
 exec "$prefix/bin/golangci-lint" "$@"
