@@ -28,10 +28,13 @@ type offlineFlags struct {
 
 func (f *offlineFlags) addTo(command *cobra.Command) {
 	command.Flags().StringVar(&f.name, "name", v1alpha1.PrimaryName, "the config that a bare scheduler file belongs to; any but the default is a secondary")
-	command.Flags().StringVar(&f.kubernetesVersion, "kubernetes-version", "1.36.3", "the cluster's version, which picks the stock image")
+	command.Flags().StringVar(&f.kubernetesVersion, "kubernetes-version", "", "the cluster's version, which picks the stock image and limits spec.version (default: the newest known)")
 }
 
 func (f *offlineFlags) environment() (operand.Environment, error) {
+	if f.kubernetesVersion == "" {
+		return operand.Offline(nil), nil
+	}
 	kubernetes, err := version.ParseGeneric(f.kubernetesVersion)
 	if err != nil || kubernetes.Major() != 1 || kubernetes.Minor() < oldestMinor {
 		return operand.Environment{}, usageErrorf("--kubernetes-version must be a version from 1.%d on, such as 1.36.3, not %q", oldestMinor, f.kubernetesVersion)

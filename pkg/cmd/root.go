@@ -40,6 +40,7 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
+		newOperatorCommand(),
 		newValidateCommand(),
 		newRenderCommand(),
 		newVersionCommand(),

@@ -3,6 +3,7 @@ package operand
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -74,6 +75,11 @@ func decodeRevision(stored map[string]string) (*Revision, error) {
 		return nil, fmt.Errorf("%s is not of format %d", recordKey, recordFormat)
 	}
 	return revision, nil
+}
+
+// StoredIn says whether a ConfigMap holds exactly this revision, which may be nil.
+func (r *Revision) StoredIn(configMap *corev1.ConfigMap) bool {
+	return r != nil && maps.Equal(r.stored, configMap.Data)
 }
 
 // WithSecrets returns the revision with the content of its mounted Secrets, if that can be found: in the

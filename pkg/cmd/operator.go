@@ -1,0 +1,44 @@
+package cmd
+
+import (
+	"flag"
+	"os"
+
+	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator"
+)
+
+func newOperatorCommand() *cobra.Command {
+	options := operator.Options{Image: os.Getenv("IMAGE")}
+	command := &cobra.Command{
+		Use:   "operator",
+		Short: "Run the operator, in a pod or from a laptop",
+		Long: `Run the operator, in a pod or from a laptop.
+
+The variable IMAGE names the scheduler image for configs that choose none. Without it, they run
+upstream's image at the API server's version.`,
+		Args: cobra.NoArgs,
+	}
+	connection := addConnectionFlags(command)
+	flags := command.Flags()
+	flags.BoolVar(&options.LeaderElect, "leader-elect", true, "Act only while holding the operator's lease. Switch this off only for a lone operator.")
+	flags.StringVar(&options.SchedulerRepository, "scheduler-repository", "", "Repository of the scheduler images, in place of upstream's.")
+	flags.StringSliceVar(&options.ImagePullSecrets, "image-pull-secret", nil, "Pull secret for schedulers whose configs name none.")
+
+	logging := flag.NewFlagSet("klog", flag.ContinueOnError)
+	klog.InitFlags(logging)
+	flags.AddGoFlag(logging.Lookup("v"))
+	flags.AddGoFlag(logging.Lookup("vmodule"))
+
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		defer klog.Flush()
+		config, err := connection.restConfig()
+		if err != nil {
+			return err
+		}
+		return operator.Run(command.Context(), config, options)
+	}
+	return command
+}

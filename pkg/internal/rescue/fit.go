@@ -1,0 +1,86 @@
+// Package rescue binds the operator's and the schedulers' own pods, for when no scheduler is left to do it.
+package rescue
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	resourcehelpers "k8s.io/component-helpers/resource"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
+)
+
+// Stuck says whether a pod is one of ours that waits for a node. Probes are not: binding one would fake its answer.
+func Stuck(pod *corev1.Pod) bool {
+	if pod.Spec.NodeName != "" || pod.DeletionTimestamp != nil || len(pod.Spec.SchedulingGates) > 0 {
+		return false
+	}
+	switch pod.Namespace {
+	case operand.Namespace:
+		return operand.RoleOf(pod) == operand.RoleScheduler || operand.RoleOf(pod) == operand.RoleCanary
+	case operand.OperatorNamespace:
+		return pod.Spec.ServiceAccountName == operand.OperatorName
+	default:
+		return false
+	}
+}
+
+// candidates returns the nodes that suit a pod while empty. Those that run the fewest of its siblings come first.
+func candidates(pod *corev1.Pod, nodes []*corev1.Node, neighbours []*corev1.Pod) []*corev1.Node {
+	admits := operand.Admits(&pod.Spec, func(*corev1.Taint) bool { return false })
+	var suited []*corev1.Node
+	for _, node := range nodes {
+		if ready(node) && !node.Spec.Unschedulable && admits(node) && hasRoom(node, pod, nil) {
+			suited = append(suited, node)
+		}
+	}
+	siblings := map[string]int{}
+	for _, other := range neighbours {
+		if other.GenerateName == pod.GenerateName && other.DeletionTimestamp == nil {
+			siblings[other.Spec.NodeName]++
+		}
+	}
+	slices.SortStableFunc(suited, func(a, b *corev1.Node) int { return cmp.Compare(siblings[a.Name], siblings[b.Name]) })
+	return suited
+}
+
+func ready(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	})
+}
+
+// hasRoom says whether a pod's requests fit beside those of a node's residents.
+func hasRoom(node *corev1.Node, pod *corev1.Pod, residents []corev1.Pod) bool {
+	needed := requests(pod)
+	for i := range residents {
+		if phase := residents[i].Status.Phase; phase == corev1.PodSucceeded || phase == corev1.PodFailed {
+			continue
+		}
+		for name, amount := range requests(&residents[i]) {
+			if total, matters := needed[name]; matters {
+				total.Add(amount)
+				needed[name] = total
+			}
+		}
+	}
+	for name, total := range needed {
+		if total.Cmp(node.Status.Allocatable[name]) > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+func requests(pod *corev1.Pod) corev1.ResourceList {
+	list := resourcehelpers.PodRequests(pod, resourcehelpers.PodResourcesOptions{UseStatusResources: true})
+	list[corev1.ResourcePods] = *resource.NewQuantity(1, resource.DecimalSI)
+	for name, amount := range list {
+		if amount.IsZero() {
+			delete(list, name)
+		}
+	}
+	return list
+}
