@@ -1,0 +1,279 @@
+package rollout
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	operatorv1alpha1 "github.com/openshift/api/operator/v1alpha1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
+)
+
+func TestNext(t *testing.T) {
+	const unschedulable, schedulerError = corev1.PodReasonUnschedulable, corev1.PodReasonSchedulerError
+	var (
+		old       = confirmed("old")
+		trying    = steps(old, edit("new"))
+		leading   = steps(old, promoted("new"), oursLeads)
+		stock     = leaseHeldBy("control-plane-1")
+		standing  = steps(stock, promoted("old"))
+		noRoom    = answers(true, unschedulable, "0/3 nodes are available")
+		removal   = func(w *world) { w.Config.Spec.ManagementState = operatorv1alpha1.Removed }
+		podsGone  = func(w *world) { w.Pods = nil }
+		busy      = func(w *world) { w.Activity.LastAttempt[corev1.DefaultSchedulerName] = w.now }
+		unchecked = func(w *world) { w.Config.Spec.RolloutPolicy = v1alpha1.RolloutPolicyUnverified }
+
+		serving    = outcome{Deployed: "old", Current: "old"}
+		verifying  = outcome{Deployed: "old", Current: "old", Progressing: "Verifying", Canary: true}
+		rollingOut = outcome{Deployed: "new", Current: "old", Progressing: "RollingOut"}
+		inEffect   = outcome{Deployed: "new", Current: "new"}
+		rejected   = outcome{Deployed: "old", Current: "old", Degraded: "CanaryFailed"}
+		postponed  = outcome{Deployed: "old", Current: "old", Degraded: "CanaryFailed", Retries: true}
+		returning  = outcome{Deployed: "old", Current: "old", Progressing: "RollingOut", Degraded: "RolledBack"}
+	)
+	tests := map[string]struct {
+		story change
+		want  outcome
+		// says must be in a condition's reason or message, or in a warning.
+		says string
+	}{
+		"an edit starts a canary, and leaves the Deployment alone": {story: trying, want: verifying},
+		"a canary that places its probes is promoted":              {story: steps(trying, canaryPasses), want: rollingOut},
+		"a leader that places its probes is confirmed":             {story: steps(leading, leaderPlaces), want: inEffect},
+		"a typo keeps the serving revision": {
+			story: steps(old, typo), want: outcome{Deployed: "old", Current: "old", Degraded: "InvalidConfig"}, says: "did you mean percentageOfNodesToScore? Revision",
+		},
+		"a node reboot is not a rollout": {story: steps(old, func(w *world) { w.Pods = w.Pods[:1] }, wait(shortLimit-time.Second)), want: serving},
+		"replicas that stay short degrade": {
+			story: steps(old, func(w *world) { w.Pods = w.Pods[:1] }, wait(shortLimit)),
+			want:  outcome{Deployed: "old", Current: "old", Degraded: "ReplicasUnavailable"}, says: "1 of 2",
+		},
+		"scaling progresses without a canary": {
+			story: steps(old, func(w *world) { w.Replicas = 3 }), want: outcome{Deployed: "old", Current: "old", Progressing: "RollingOut"},
+		},
+
+		"a crash rejects, in the scheduler's words": {
+			story: steps(trying, canaryExits("I0101 12:00:00.000000       1 a.go:1] hello\nE0101 12:00:00.000000       1 run.go:72] \"command failed\" err=\"bad gate\"\n")),
+			want:  rejected, says: `code 1: "command failed" err="bad gate"`,
+		},
+		"a rejected revision is not tried again": {story: steps(trying, canaryExits("boom"), wait(time.Hour)), want: rejected},
+		"mending the spec clears a rejection":    {story: steps(trying, canaryExits("boom"), edit("old")), want: serving},
+		"another policy tries it again":          {story: steps(trying, canaryExits("boom"), unchecked), want: verifying},
+		"a failed pull is retried later":         {story: steps(trying, canaryWaits("ErrImagePull", "not found")), want: postponed, says: "not found"},
+		"a retry stays degraded until it succeeds": {
+			story: steps(trying, canaryWaits("ErrImagePull", ""), wait(firstRetry)),
+			want:  outcome{Deployed: "old", Current: "old", Progressing: "Verifying", Degraded: "CanaryFailed", Canary: true, Retries: true},
+		},
+		"retries back off": {
+			story: steps(trying, canaryWaits("ErrImagePull", ""), wait(firstRetry), canaryWaits("ErrImagePull", ""), wait(firstRetry)), want: postponed,
+		},
+		"a retry that succeeds clears the rejection": {
+			story: steps(trying, canaryWaits("ErrImagePull", ""), wait(firstRetry), canaryPasses, podsReplaced, oursLeads, leaderPlaces), want: inEffect,
+		},
+		"an extender that is down is retried later": {
+			story: steps(trying, canaryRuns(true), answers(true, schedulerError, "dial tcp: connection refused")), want: postponed, says: "connection refused",
+		},
+		"a plugin's error is final":   {story: steps(trying, canaryRuns(true), answers(true, schedulerError, "reading state: not found")), want: rejected},
+		"a silent canary is rejected": {story: steps(trying, canaryRuns(true), wait(silenceLimit)), want: postponed, says: "unanswered"},
+		"a missing permission is quoted from the log": {
+			story: steps(trying, canaryRuns(false), wait(logAfter), func(w *world) {
+				w.Logs = map[string]string{w.canary().Name: "podgroups is forbidden: no such right\nwaiting"}
+			}),
+			want: postponed, says: "podgroups is forbidden",
+		},
+		"a canary without a node waits, and says why": {
+			story: steps(trying, func(w *world) { w.refuseToPlace(w.canary(), unschedulable, "Insufficient cpu") }, wait(time.Hour)), want: verifying, says: "Insufficient cpu",
+		},
+		"a probe that admission denies waits, and says why": {
+			story: steps(trying, func(w *world) {
+				w.Refusals = map[string]error{}
+				for _, probe := range w.plan.Probes {
+					w.Refusals["Pod/"+probe.Name] = errors.New("exceeded quota")
+				}
+			}, canaryRuns(true), wait(time.Hour)),
+			want: verifying, says: "exceeded quota",
+		},
+		"an evicted canary is replaced": {
+			story: steps(trying, func(w *world) {
+				w.setContainer(w.canary(), w.exited(0, ""))
+				w.canary().Status.Phase, w.canary().Status.Reason = corev1.PodFailed, "Evicted"
+			}),
+			want: verifying,
+		},
+		"no deadline counts the operator's absence": {
+			story: steps(trying, canaryRuns(true), func(w *world) { wait(time.Hour)(w); w.ConnectedAt = w.now }), want: verifying,
+		},
+
+		"no room for anyone only warns": {
+			story: steps(trying, canaryRuns(true), noRoom, answers(false, unschedulable, "full"), podsReplaced, oursLeads, answers(false, unschedulable, "full")),
+			want:  inEffect, says: "no serving scheduler did better",
+		},
+		"no room where the serving scheduler finds some rejects": {
+			story: steps(trying, canaryRuns(true), noRoom, leaderPlaces, noRoom), want: rejected, says: "which the serving scheduler can",
+		},
+		"room that comes free in between does not reject": {story: steps(trying, canaryRuns(true), noRoom, leaderPlaces, canaryPasses), want: rollingOut},
+		"a comparison waits behind a backlog":             {story: steps(trying, canaryRuns(true), noRoom, busy, func(w *world) { wait(time.Minute)(w); busy(w) }), want: verifying},
+		"Unverified skips the probes":                     {story: steps(old, unchecked, edit("new"), canaryRuns(true), podsReplaced, oursLeads), want: inEffect},
+
+		"one exit during a promotion is borne": {story: steps(trying, canaryPasses, surge, lastPodExits(0, "killed")), want: rollingOut},
+		"a second one rolls back":              {story: steps(leading, lastPodExits(1, "panic: oh\ngoroutine 1")), want: returning, says: "panic: oh"},
+		"a rollback ends with the old pods": {
+			story: steps(leading, lastPodExits(1, "boom"), podsReplaced), want: outcome{Deployed: "old", Current: "old", Degraded: "RolledBack"},
+		},
+		"pods that never turn ready roll back": {
+			story: steps(trying, canaryPasses, surge, wait(readyLimit)),
+			want:  outcome{Deployed: "old", Current: "old", Progressing: "RollingOut", Degraded: "RolledBack", Retries: true}, says: "not ready",
+		},
+		"a leader that hangs rolls back":     {story: steps(leading, wait(silenceLimit)), want: returning, says: "attempted no pod"},
+		"a leader behind a backlog does not": {story: steps(leading, func(w *world) { wait(time.Minute)(w); busy(w) }), want: rollingOut},
+		"a lease left unheld rolls back":     {story: steps(old, promoted("new"), leaseHeldBy(""), wait(time.Minute)), want: returning, says: "unheld"},
+		"an early crash loop rolls back":     {story: steps(old, confirmed("new"), wait(time.Minute), lastPodExits(2, "boom")), want: returning},
+		"a late one is not the edit's doing": {story: steps(old, confirmed("new"), wait(probation), lastPodExits(2, "boom")), want: inEffect},
+		"nor is an outage of the API server": {story: steps(old, confirmed("new"), lastPodExits(5, "Leaderelection lost")), want: inEffect},
+		"a first revision that hangs is taken away, so that another scheduler can lead": {
+			story: steps(promoted("old"), oursLeads, wait(silenceLimit)), want: outcome{Degraded: "RolledBack", Retries: true},
+		},
+
+		"a newer edit replaces the canary": {story: steps(trying, edit("newer"), wait(canaryGap), canaryPasses), want: outcome{Deployed: "newer", Current: "old", Progressing: "RollingOut"}},
+		"and a promotion, once verified":   {story: steps(trying, canaryPasses, confirmed("newer")), want: outcome{Deployed: "newer", Current: "newer"}},
+		"undoing an edit needs no canary":  {story: steps(leading, edit("old")), want: outcome{Deployed: "old", Current: "old", Progressing: "RollingOut"}},
+
+		"beside a leading stock scheduler it stands by": {story: standing, want: serving, says: "LeaseHeldByOtherScheduler"},
+		"and is confirmed on first leading": {
+			story: steps(standing, oursLeads), want: outcome{Deployed: "old", Current: "old", Progressing: "RollingOut"}, says: "Confirming",
+		},
+		"a scheduler without a lease keeps the primary off": {
+			story: steps(edit("old"), leaderPlaces, canaryPasses, wait(lookAgainAfter), leaderPlaces, wait(time.Minute)), says: "OtherSchedulerWithoutLease",
+		},
+		"until it has been silent for long": {
+			story: steps(edit("old"), leaderPlaces, canaryPasses, wait(lookAgainAfter), wait(silenceLimit)), want: outcome{Deployed: "old", Progressing: "RollingOut"},
+		},
+		"IfAlone runs no pods beside OpenShift's operator": {
+			story: steps(func(w *world) {
+				w.Config.Spec.Takeover, w.StockOperator = v1alpha1.TakeoverIfAlone, true
+				edit("old")(w)
+			}), says: "IfAlone",
+		},
+
+		"a profile that another config holds is refused": {
+			story: steps(old, func(w *world) { w.claims["batch"] = "other" }, edit("new", "batch")),
+			want:  outcome{Deployed: "old", Current: "old", Degraded: "ProfileConflict"}, says: "Config other serves profile batch",
+		},
+		"no rollback takes back a profile that has moved": {
+			story: steps(confirmed("old", "batch"), confirmed("new"), func(w *world) { w.claims["batch"] = "other" }, lastPodExits(2, "boom")), want: inEffect,
+		},
+
+		"removing an active primary is held": {story: steps(old, removal), want: outcome{Deployed: "old", Current: "old", Degraded: "RemovalHeld"}},
+		"also between two of its leaders":    {story: steps(old, leaseHeldBy(""), removal), want: outcome{Deployed: "old", Current: "old", Degraded: "RemovalHeld"}},
+		"until it is confirmed": {
+			story: steps(old, removal, func(w *world) { w.Config.Annotations = map[string]string{v1alpha1.ConfirmRemovalAnnotation: "true"} }),
+			want:  outcome{Progressing: "Removing"},
+		},
+		"one that stands by just goes":          {story: steps(standing, removal, podsGone), says: "removed"},
+		"a wiped status does not stop the pods": {story: steps(old, func(w *world) { w.Config.Status = v1alpha1.KubeSchedulerOperatorConfigStatus{} }), want: serving},
+	}
+	for name, test := range tests {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			test.story(w)
+			said := fmt.Sprint(w.plan.Status.Conditions, w.plan.Status.Warnings)
+			if diff := cmp.Diff(test.want, w.outcome()); diff != "" {
+				t.Errorf("outcome (-want +got):\n%s\nthe status says: %s", diff, said)
+			}
+			if !strings.Contains(said, test.says) {
+				t.Errorf("the status does not say %q: %s", test.says, said)
+			}
+			if diff := cmp.Diff(w.plan.Status, Next(w.Seen, w.now).Status); diff != "" {
+				t.Errorf("deciding again changes the status:\n%s", diff)
+			}
+		})
+	}
+}
+
+func TestDeploymentFollowsOnlyAStoredStatus(t *testing.T) {
+	w := newWorld(t)
+	steps(confirmed("old"), edit("new"), canaryRuns(true))(w)
+	answers(true, "", "")(w)
+
+	plan := Next(w.Seen, w.now)
+	if plan.Status.Rollout.Promotion == nil || w.names[plan.Serving.ID] != "old" {
+		t.Errorf("the deciding sync has promotion %v and serves %q; want a promotion, and still old", plan.Status.Rollout.Promotion, w.names[plan.Serving.ID])
+	}
+}
+
+func TestTenConfirmedRevisionsOutliveAnyRejections(t *testing.T) {
+	w := newWorld(t)
+	var want []string
+	for i := range 12 {
+		confirmed(fmt.Sprintf("good-%02d", i))(w)
+		want = append(want, fmt.Sprintf("good-%02d", i))
+	}
+	for i := range 20 {
+		steps(edit(fmt.Sprintf("bad-%d", i)), canaryExits("boom"))(w)
+	}
+	var kept []string
+	for _, revision := range w.plan.Revisions {
+		kept = append(kept, w.names[revision.ID])
+	}
+	slices.Sort(kept)
+	if diff := cmp.Diff(want[2:], kept); diff != "" {
+		t.Errorf("kept revisions (-want +got):\n%s", diff)
+	}
+}
+
+func TestADroppedProfileIsClaimedUntilItsLastPodIsGone(t *testing.T) {
+	w := newWorld(t)
+	confirmed("old", "batch")(w)
+	leaving := w.pods(operand.RoleScheduler)[0]
+	confirmed("new")(w)
+	leaving.DeletionTimestamp = ptr.To(metav1.NewTime(w.now))
+
+	steps(func(w *world) { w.Pods = append(w.Pods, leaving) })(w)
+	if diff := cmp.Diff([]string{"batch", "default-scheduler"}, w.plan.Claims); diff != "" {
+		t.Errorf("claims while the pod terminates (-want +got):\n%s", diff)
+	}
+	steps(func(w *world) { w.Pods = w.Pods[:2] })(w)
+	if diff := cmp.Diff([]string{"default-scheduler"}, w.plan.Claims); diff != "" {
+		t.Errorf("claims afterwards (-want +got):\n%s", diff)
+	}
+}
+
+func TestHolderExited(t *testing.T) {
+	const ms = time.Millisecond
+	tests := map[string]struct {
+		// acquired and renewed are measured from the exit's finishedAt.
+		acquired, renewed time.Duration
+		running, want     bool
+	}{
+		"the holder exited":                            {acquired: -time.Hour, renewed: -500 * ms, want: true},
+		"it renewed within the truncated second":       {acquired: -time.Hour, renewed: 900 * ms, want: true},
+		"somebody renewed after the exit":              {acquired: -time.Hour, renewed: 1100 * ms},
+		"the restarted container has taken the lease":  {acquired: 800 * ms, renewed: 800 * ms},
+		"a frozen holder has not exited, and keeps it": {acquired: -time.Hour, renewed: -time.Minute, running: true},
+	}
+	for name, test := range tests {
+		t.Run(name, func(t *testing.T) {
+			w, pod := newWorld(t), &corev1.Pod{}
+			if w.setContainer(pod, w.exited(0, "")); test.running {
+				w.setContainer(pod, w.running(false))
+			}
+			lease := &coordinationv1.Lease{Spec: coordinationv1.LeaseSpec{
+				AcquireTime: ptr.To(metav1.NewMicroTime(w.now.Add(test.acquired))),
+				RenewTime:   ptr.To(metav1.NewMicroTime(w.now.Add(test.renewed))),
+			}}
+			if got := holderExited(lease, pod); got != test.want {
+				t.Errorf("holderExited = %t, want %t", got, test.want)
+			}
+		})
+	}
+}

@@ -1,0 +1,266 @@
+package rollout
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	operatorv1alpha1 "github.com/openshift/api/operator/v1alpha1"
+	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
+)
+
+// world is a primary's surroundings, which a test changes as the cluster would.
+type world struct {
+	t *testing.T
+	Seen
+	now  time.Time
+	plan Plan
+	// names gives the revisions the names that the tests use: "old", "new".
+	names  map[string]string
+	claims map[string]string
+}
+
+// change is something that happens to a world. The operator decides after each.
+type change func(*world)
+
+func newWorld(t *testing.T) *world {
+	w := &world{t: t, now: time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC), names: map[string]string{}, claims: map[string]string{}}
+	w.Seen = Seen{
+		Config:    &v1alpha1.KubeSchedulerOperatorConfig{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.PrimaryName, UID: "uid"}},
+		Replicas:  2,
+		Revisions: map[string]*operand.Revision{},
+		ClaimedBy: func(profile string) string { return w.claims[profile] },
+		Activity:  Activity{Since: w.now, LastAttempt: map[string]time.Time{}},
+	}
+	return w
+}
+
+// settle stores each status, and creates and prunes canaries and probes, until the plan stays the same.
+func (w *world) settle() {
+	for range 4 {
+		w.plan = Next(w.Seen, w.now)
+		w.Config.Status = w.plan.Status
+		build := operand.Builder{Config: w.Config}
+		var wanted []*corev1.Pod
+		if w.plan.Canary != nil {
+			wanted = append(wanted, build.CanaryPod(*w.plan.Canary))
+		}
+		for _, probe := range w.plan.Probes {
+			wanted = append(wanted, build.ProbePod(probe))
+		}
+		pods := w.pods(operand.RoleScheduler)
+		for _, pod := range wanted {
+			pod.CreationTimestamp = metav1.NewTime(w.now)
+			if i := slices.IndexFunc(w.Pods, func(p *corev1.Pod) bool { return p.Name == pod.Name }); i >= 0 {
+				pod = w.Pods[i]
+			}
+			if w.Refusals["Pod/"+pod.Name] == nil {
+				pods = append(pods, pod)
+			}
+		}
+		w.Pods, w.Deployment = pods, nil
+		if w.plan.Serving != nil {
+			w.Deployment = &appsv1.Deployment{Spec: build.Deployment(w.plan.Serving, w.plan.Replicas).Spec}
+		}
+	}
+}
+
+func (w *world) pods(role operand.Role) []*corev1.Pod {
+	return slices.DeleteFunc(slices.Clone(w.Pods), func(pod *corev1.Pod) bool { return operand.RoleOf(pod) != role })
+}
+
+func (w *world) canary() *corev1.Pod {
+	canaries := w.pods(operand.RoleCanary)
+	if len(canaries) != 1 {
+		w.t.Fatalf("there are %d canaries, want one", len(canaries))
+	}
+	return canaries[0]
+}
+
+// outcome is what the tests compare: the conditions as reasons, and the revisions by name.
+type outcome struct {
+	Deployed, Current string
+	// Progressing and Degraded are the reason if the condition is true.
+	Progressing, Degraded string
+	Canary, Retries       bool
+}
+
+func (w *world) outcome() outcome {
+	status := &w.plan.Status
+	reason := func(kind string) string {
+		if c := Condition(status, kind); c.Status == operatorv1alpha1.ConditionTrue {
+			return c.Reason
+		}
+		return ""
+	}
+	o := outcome{
+		Current: w.names[status.CurrentRevision], Canary: w.plan.Canary != nil,
+		Progressing: reason(v1alpha1.ConditionProgressing), Degraded: reason(v1alpha1.ConditionDegraded),
+		Retries: status.Rollout.Rejection != nil && status.Rollout.Rejection.RetryAt != nil,
+	}
+	if w.plan.Serving != nil {
+		o.Deployed = w.names[w.plan.Serving.ID]
+	}
+	return o
+}
+
+func steps(changes ...change) change {
+	return func(w *world) {
+		for _, c := range changes {
+			c(w)
+			w.settle()
+		}
+	}
+}
+
+// edit asks for the revision of this name, which serves the further profiles too.
+func edit(name string, profiles ...string) change {
+	return func(w *world) {
+		var list []string
+		for _, profile := range append(profiles, corev1.DefaultSchedulerName) {
+			list = append(list, fmt.Sprintf(`{"schedulerName":%q}`, profile))
+		}
+		w.Config.Spec.ForceRedeploymentReason = name
+		w.Config.Spec.KubeSchedulerConfig.Raw = []byte(`{"profiles":[` + strings.Join(list, ",") + `]}`)
+		w.compile()
+		w.names[w.Requested.ID], w.Revisions[w.Requested.ID] = name, w.Requested
+	}
+}
+
+func typo(w *world) {
+	w.Config.Spec.KubeSchedulerConfig.Raw = []byte(`{"percentageOfNodeToScore":30}`)
+	w.compile()
+}
+
+func (w *world) compile() {
+	w.Config.Generation++
+	w.Requested, w.Problems = operand.Compile(w.Config, operand.Offline(nil))
+}
+
+// wait lets time pass, in which a holder renews its lease.
+func wait(d time.Duration) change {
+	return func(w *world) {
+		w.now = w.now.Add(d)
+		if w.Lease != nil && *w.Lease.Spec.HolderIdentity != "" {
+			w.Lease.Spec.RenewTime = ptr.To(metav1.NewMicroTime(w.now))
+		}
+	}
+}
+
+func leaseHeldBy(host string) change {
+	return func(w *world) {
+		now, holder := ptr.To(metav1.NewMicroTime(w.now)), ""
+		if host != "" {
+			holder = host + "_uuid"
+		}
+		w.Lease = &coordinationv1.Lease{Spec: coordinationv1.LeaseSpec{
+			HolderIdentity: &holder, AcquireTime: now, RenewTime: now, LeaseDurationSeconds: ptr.To[int32](137),
+		}}
+	}
+}
+
+func oursLeads(w *world) { leaseHeldBy(w.pods(operand.RoleScheduler)[0].Name)(w) }
+
+func (w *world) setContainer(pod *corev1.Pod, status corev1.ContainerStatus) {
+	status.Name = operand.ContainerName
+	pod.Spec.NodeName, pod.Status.ContainerStatuses = "node", []corev1.ContainerStatus{status}
+	ready := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionFalse, LastTransitionTime: metav1.NewTime(w.now)}
+	if status.Ready {
+		ready.Status = corev1.ConditionTrue
+	}
+	pod.Status.Conditions = []corev1.PodCondition{ready}
+}
+
+func (w *world) running(ready bool) corev1.ContainerStatus {
+	return corev1.ContainerStatus{Ready: ready, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(w.now)}}}
+}
+
+func (w *world) exited(restarts int32, log string) corev1.ContainerStatus {
+	return corev1.ContainerStatus{RestartCount: restarts, State: corev1.ContainerState{
+		Terminated: &corev1.ContainerStateTerminated{ExitCode: 1, Reason: "Error", Message: log, FinishedAt: metav1.NewTime(w.now)},
+	}}
+}
+
+func canaryRuns(ready bool) change {
+	return func(w *world) { w.setContainer(w.canary(), w.running(ready)) }
+}
+
+func canaryExits(log string) change {
+	return func(w *world) { w.setContainer(w.canary(), w.exited(0, log)) }
+}
+
+func canaryWaits(reason, message string) change {
+	return func(w *world) {
+		w.setContainer(w.canary(), corev1.ContainerStatus{State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason, Message: message}}})
+	}
+}
+
+func (w *world) refuseToPlace(pod *corev1.Pod, reason, message string) {
+	pod.Status.Conditions = []corev1.PodCondition{{
+		Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: reason, Message: message, LastTransitionTime: metav1.NewTime(w.now),
+	}}
+}
+
+// answers has the canary, or else the serving scheduler, answer its probes. An empty reason binds them.
+func answers(byCanary bool, reason, message string) change {
+	return func(w *world) {
+		for _, pod := range w.pods(operand.RoleProbe) {
+			switch {
+			case strings.HasPrefix(pod.Spec.SchedulerName, "canary-") != byCanary:
+			case reason == "":
+				pod.Spec.NodeName = "node"
+			default:
+				w.refuseToPlace(pod, reason, message)
+			}
+		}
+	}
+}
+
+var (
+	canaryPasses = steps(canaryRuns(true), answers(true, "", ""))
+	leaderPlaces = answers(false, "", "")
+)
+
+// surge adds the Deployment's new pods, not yet ready, to the old.
+func surge(w *world) {
+	template := w.Deployment.Spec.Template
+	for i := range *w.Deployment.Spec.Replicas {
+		pod := &corev1.Pod{ObjectMeta: *template.ObjectMeta.DeepCopy()}
+		pod.Name = fmt.Sprintf("scheduler-cluster-%s-%d", operand.RevisionOf(pod), i)
+		w.setContainer(pod, w.running(false))
+		w.Pods = append(w.Pods, pod)
+	}
+}
+
+// podsReplaced ends the Deployment's rolling update.
+func podsReplaced(w *world) {
+	w.Pods = slices.DeleteFunc(w.Pods, func(pod *corev1.Pod) bool { return operand.RoleOf(pod) == operand.RoleScheduler })
+	surge(w)
+	for _, pod := range w.pods(operand.RoleScheduler) {
+		w.setContainer(pod, w.running(true))
+	}
+}
+
+func lastPodExits(restarts int32, log string) change {
+	return func(w *world) {
+		pods := w.pods(operand.RoleScheduler)
+		w.setContainer(pods[len(pods)-1], w.exited(restarts, log))
+	}
+}
+
+func promoted(name string, profiles ...string) change {
+	return steps(edit(name, profiles...), canaryPasses, wait(aloneAfter), podsReplaced)
+}
+
+func confirmed(name string, profiles ...string) change {
+	return steps(promoted(name, profiles...), oursLeads, leaderPlaces)
+}
