@@ -27,6 +27,12 @@ func (c *configController) act(ctx context.Context, seen rollout.Seen, plan roll
 			errs = append(errs, c.markLeader(ctx, pod, pod.Name == plan.Leader))
 		}
 	}
+	for _, pod := range plan.StalePods {
+		err := c.cluster.kube.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, *metav1.NewPreconditionDeleteOptions(string(pod.UID)))
+		if err != nil && !apierrors.IsNotFound(err) {
+			errs = append(errs, fmt.Errorf("deleting pod %s: %w", pod.Name, err))
+		}
+	}
 	for _, lease := range plan.StaleLeases {
 		err := c.cluster.kube.CoordinationV1().Leases(lease.Namespace).Delete(ctx, lease.Name, *metav1.NewPreconditionDeleteOptions(string(lease.UID)))
 		if err != nil && !apierrors.IsNotFound(err) {

@@ -38,6 +38,10 @@ func (c *configController) observe(ctx context.Context, config *config) (seen ro
 		}
 	}
 
+	if account, err := schedulers.Core().V1().ServiceAccounts().Lister().ServiceAccounts(operand.Namespace).Get(operand.Name(config.Name)); err == nil && reconcile.OwnedBy(account, config) {
+		seen.AccountCreatedAt = account.CreationTimestamp.Time
+	}
+
 	env := c.environment()
 	env.HasControlPlane = slices.ContainsFunc(nodes, operand.IsControlPlane)
 	seen.Requested, seen.Problems = operand.Compile(config, env)

@@ -175,3 +175,17 @@ func whyPending(pod *corev1.Pod) string {
 }
 
 func seconds(d time.Duration) string { return fmt.Sprintf("%.0f s", d.Seconds()) }
+
+// replaceLockedOutPods picks the pods whose tokens were issued for an earlier ServiceAccount. The API server
+// refuses those, and the kubelet renews a token only when it is nearly an hour old. Creation times are
+// truncated, so a pod of the same second counts as older, and is replaced once that second is over.
+func (m *machine) replaceLockedOutPods() {
+	if m.AccountCreatedAt.IsZero() {
+		return
+	}
+	for _, pod := range m.schedulers("") {
+		if pod.DeletionTimestamp == nil && !pod.CreationTimestamp.After(m.AccountCreatedAt) && m.reached(m.AccountCreatedAt.Add(time.Second)) {
+			m.plan.StalePods = append(m.plan.StalePods, pod)
+		}
+	}
+}

@@ -31,6 +31,9 @@ type Seen struct {
 	// Revisions are those that can be run again, by ID. Requested is among them.
 	Revisions map[string]*operand.Revision
 
+	// AccountCreatedAt is when the pods' ServiceAccount was created, or zero if there is none.
+	AccountCreatedAt time.Time
+
 	Deployment *appsv1.Deployment
 	// Pods are the config's schedulers, canaries and probes, in name order.
 	Pods []*corev1.Pod
@@ -87,6 +90,8 @@ type Plan struct {
 	CanaryLeases []string
 	// StaleLeases are to be deleted.
 	StaleLeases []*coordinationv1.Lease
+	// StalePods are to be deleted, so that the Deployment replaces them.
+	StalePods []*corev1.Pod
 	// ReleaseLease is true if the lease's holder is known to have exited.
 	ReleaseLease bool
 	// Leader is the pod that a scale-down must take last.
@@ -182,6 +187,7 @@ func (m *machine) manage() {
 	}
 	m.keepRevisions(deployed(&stored))
 	m.sortLeases(true)
+	m.replaceLockedOutPods()
 	if m.lease.pod != nil {
 		m.plan.Leader = m.lease.pod.Name
 		m.plan.ReleaseLease = holderExited(m.Lease, m.lease.pod)
