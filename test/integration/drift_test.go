@@ -1,0 +1,222 @@
+package integration_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/test/internal/sandbox"
+)
+
+var (
+	serviceAccounts     = corev1.SchemeGroupVersion.WithResource("serviceaccounts")
+	configMaps          = corev1.SchemeGroupVersion.WithResource("configmaps")
+	secrets             = corev1.SchemeGroupVersion.WithResource("secrets")
+	services            = corev1.SchemeGroupVersion.WithResource("services")
+	deployments         = appsv1.SchemeGroupVersion.WithResource("deployments")
+	budgets             = policyv1.SchemeGroupVersion.WithResource("poddisruptionbudgets")
+	roles               = rbacv1.SchemeGroupVersion.WithResource("roles")
+	roleBindings        = rbacv1.SchemeGroupVersion.WithResource("rolebindings")
+	clusterRoleBindings = rbacv1.SchemeGroupVersion.WithResource("clusterrolebindings")
+)
+
+// The edits, as JSON patches.
+const (
+	addArg     = `[{"op": "add", "path": "/spec/template/spec/containers/0/args/-", "value": "-v=3"}]`
+	editPort   = `[{"op": "replace", "path": "/spec/ports/0/port", "value": 8443}]`
+	addSubject = `[{"op": "add", "path": "/subjects/-", "value": {"kind": "User", "name": "visitor"}}]`
+	stripLabel = `[{"op": "remove", "path": "/metadata/labels/kubescheduler.operator.openshift.io~1config"}]`
+)
+
+// object names one object of any kind.
+type object struct {
+	resource        schema.GroupVersionResource
+	namespace, name string
+}
+
+func (o object) String() string {
+	return fmt.Sprintf("%s %s/%s", o.resource.Resource, o.namespace, o.name)
+}
+
+func (o object) in(c *cluster) dynamic.ResourceInterface {
+	return c.Dynamic.Resource(o.resource).Namespace(o.namespace)
+}
+
+func besideSchedulers(resource schema.GroupVersionResource, name string) object {
+	return object{resource, sandbox.SchedulerNamespace, name}
+}
+
+func TestDrift(t *testing.T) {
+	t.Parallel()
+	const name, shared = "scheduler-batch", "kube-scheduler-operator:scheduler-batch"
+	c := newCluster(t)
+	c.Kubectl("create", "secret", "generic", "extender", "--namespace", sandbox.SchedulerNamespace, "--from-literal=token=example")
+	c.Kubectl("create", "serviceaccount", name, "--namespace", sandbox.SchedulerNamespace)
+	account, service, deployment := besideSchedulers(serviceAccounts, name), besideSchedulers(services, name), besideSchedulers(deployments, name)
+
+	c.step("a foreign object is reported and not adopted", func(t *testing.T, c *cluster) {
+		before := c.get(account)
+		c.create("batch", "secretMounts: [extender]")
+		// observedGeneration stays behind, since the spec has not taken effect.
+		c.Eventually("a report of the foreign object", func(ctx context.Context) error {
+			blocked, err := c.configs().Get(ctx, "batch", metav1.GetOptions{})
+			if err != nil {
+				return err
+			}
+			if degraded := conditionOf(blocked, "Degraded"); degraded.Status != "True" || degraded.Reason != "ForeignObject" {
+				return fmt.Errorf("the condition is %+v", degraded)
+			}
+			c.wantMessage(blocked, "Degraded", "ServiceAccount", name)
+			return nil
+		})
+		if diff := cmp.Diff(before, c.get(account)); diff != "" {
+			t.Errorf("the foreign object was changed (-before +after):\n%s", diff)
+		}
+		c.delete(account)
+		c.serving("batch")
+	})
+
+	revision := c.serving("batch").Status.CurrentRevision
+	configMap := besideSchedulers(configMaps, name+"-"+revision)
+	children := []struct {
+		what string
+		object
+		edit string
+	}{
+		{"the Service", service, editPort},
+		{"the revision's ConfigMap", configMap, ""},
+		{"the copy of a Secret", besideSchedulers(secrets, configMap.name+"-0"), ""},
+		{"the disruption budget", besideSchedulers(budgets, name), `[{"op": "replace", "path": "/spec/minAvailable", "value": 0}]`},
+		{"the Role", besideSchedulers(roles, name), `[{"op": "add", "path": "/rules/0/verbs/-", "value": "delete"}]`},
+		{"the RoleBinding", besideSchedulers(roleBindings, name), addSubject},
+		{"the binding in kube-system", object{roleBindings, metav1.NamespaceSystem, shared}, addSubject},
+		{"the ClusterRoleBinding", object{clusterRoleBindings, "", shared}, addSubject},
+		{"the binding for volumes", object{clusterRoleBindings, "", shared + ":volumes"}, addSubject},
+		{"the Deployment", deployment, addArg},
+		{"the ServiceAccount", account, ""},
+	}
+	for _, child := range children {
+		c.step(child.what+" is restored", func(_ *testing.T, c *cluster) {
+			if child.edit != "" {
+				c.wantRestored(child.object, "an edit", func() { c.patch(child.object, child.edit) })
+			}
+			c.wantRestored(child.object, "losing its label", func() { c.patch(child.object, stripLabel) })
+			c.wantRestored(child.object, "its deletion", func() { c.delete(child.object) })
+		})
+	}
+
+	c.step("pods whose tokens died with their ServiceAccount are replaced", func(_ *testing.T, c *cluster) {
+		created := c.get(account).GetCreationTimestamp()
+		c.Eventually("pods with valid tokens", func(context.Context) error {
+			pods := c.servingPods("batch")
+			for _, pod := range pods {
+				if !pod.CreationTimestamp.After(created.Time) {
+					return fmt.Errorf("pod %s is no younger than its ServiceAccount", pod.Name)
+				}
+			}
+			if leader := c.serving("batch").Status.Leader; !slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.Name == leader }) {
+				return fmt.Errorf("pod %s still leads", leader)
+			}
+			return nil
+		})
+		c.wantBoundBy("batch", "batch")
+	})
+
+	c.step("the serving revision is restored while spec is invalid", func(_ *testing.T, c *cluster) {
+		c.edit("batch", "kubeSchedulerConfig: {parallelism: -1}")
+		c.settled("batch", "Degraded=True/InvalidConfig")
+		c.wantRestored(configMap, "its deletion", func() { c.delete(configMap) })
+		c.wantRestored(service, "an edit", func() { c.patch(service, editPort) })
+		c.wantRestored(deployment, "an edit", func() { c.patch(deployment, addArg) })
+		c.edit("batch", "kubeSchedulerConfig: null")
+		c.serving("batch")
+	})
+
+	c.step("Unmanaged touches nothing", func(t *testing.T, c *cluster) {
+		c.edit("batch", "managementState: Unmanaged")
+		c.settled("batch", "Upgradeable=False/Unmanaged")
+		want, mark := content(c.get(service)), c.Mark()
+
+		c.patch(service, editPort)
+		c.delete(besideSchedulers(budgets, name))
+		c.patch(deployment, `[{"op": "replace", "path": "/spec/replicas", "value": 1}]`)
+		c.edit("batch", "preset: HighNodeUtilization")
+		c.Eventually("a status that follows all of these", func(context.Context) error {
+			if pods := c.settled("batch").Status.CurrentAvailability; pods == nil || pods.UpdatedReplicas != 1 {
+				return fmt.Errorf("the status has %+v", pods)
+			}
+			return nil
+		})
+		c.wantBoundBy("batch", "batch")
+		for _, request := range c.Requests(sandbox.OperatorUser, mark) {
+			if request.Verb != "watch" && request.Resource != "kubescheduleroperatorconfigs/status" && request.Resource != "events" {
+				t.Errorf("the operator made the request %s", request)
+			}
+		}
+
+		c.edit("batch", "{managementState: Managed, preset: null}")
+		c.awaitContent(service, "being managed again", want)
+		c.serving("batch")
+	})
+}
+
+func (c *cluster) get(o object) *unstructured.Unstructured {
+	c.t.Helper()
+	live, err := o.in(c).Get(c.t.Context(), o.name, metav1.GetOptions{})
+	c.must(err)
+	return live
+}
+
+func (c *cluster) patch(o object, patch string) {
+	c.t.Helper()
+	_, err := o.in(c).Patch(c.t.Context(), o.name, types.JSONPatchType, []byte(patch), metav1.PatchOptions{})
+	c.must(err)
+}
+
+func (c *cluster) delete(o object) {
+	c.t.Helper()
+	c.must(o.in(c).Delete(c.t.Context(), o.name, metav1.DeleteOptions{}))
+}
+
+func (c *cluster) wantRestored(o object, after string, disturb func()) {
+	c.t.Helper()
+	want := content(c.get(o))
+	disturb()
+	c.awaitContent(o, after, want)
+}
+
+func (c *cluster) awaitContent(o object, after string, want map[string]any) {
+	c.t.Helper()
+	c.Eventually(fmt.Sprintf("the repair of %s after %s", o, after), func(ctx context.Context) error {
+		live, err := o.in(c).Get(ctx, o.name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		if diff := cmp.Diff(want, content(live)); diff != "" {
+			return fmt.Errorf("-want +got:\n%s", diff)
+		}
+		return nil
+	})
+}
+
+// content is an object without what the cluster assigns to it.
+func content(live *unstructured.Unstructured) map[string]any {
+	fields := live.DeepCopy().Object
+	fields["metadata"] = map[string]any{"labels": live.GetLabels(), "owners": live.GetOwnerReferences()}
+	delete(fields, "status")
+	unstructured.RemoveNestedField(fields, "spec", "clusterIP")
+	unstructured.RemoveNestedField(fields, "spec", "clusterIPs")
+	return fields
+}

@@ -1,0 +1,183 @@
+package integration_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/test/internal/sandbox"
+)
+
+const confirmRemoval = "kubescheduler.operator.openshift.io/confirm-removal"
+
+// bystanders look like a config's own, but are not. The stock scheduler's lease is only ever borrowed.
+const bystanders = `
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: scheduler-batch-notes
+  namespace: openshift-scheduler
+  labels: {kubescheduler.operator.openshift.io/config: batch}
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  name: extender
+  namespace: openshift-scheduler
+  labels: {kubescheduler.operator.openshift.io/config: cluster}
+---
+apiVersion: coordination.k8s.io/v1
+kind: Lease
+metadata: {name: scheduler-batch-2, namespace: openshift-scheduler}
+---
+apiVersion: coordination.k8s.io/v1
+kind: Lease
+metadata: {name: kube-scheduler, namespace: kube-system}
+`
+
+func TestRemoval(t *testing.T) {
+	t.Parallel()
+	const spec = "{replicas: 1, secretMounts: [extender]}"
+	c := newCluster(t)
+	c.ApplyYAML(bystanders)
+	c.create("neighbour", "replicas: 1")
+	c.serving("neighbour")
+	c.Eventually("the end of the neighbour's canary", func(context.Context) error { return c.onlyServes("neighbour") })
+	before := c.inventory()
+
+	c.step("Removed takes a secondary's objects and keeps the config", func(_ *testing.T, c *cluster) {
+		c.create("batch", "secretMounts: [extender]")
+		c.serving("batch")
+		c.edit("batch", "managementState: Removed")
+		c.settled("batch", "Available=False/Removed", "Degraded=False", "Active=False")
+		c.awaitInventory(before)
+	})
+
+	c.step("deletion takes a secondary that was managed again", func(_ *testing.T, c *cluster) {
+		c.edit("batch", "{managementState: Managed, replicas: 1}")
+		c.serving("batch")
+		c.deleteConfig("batch", metav1.DeletePropagationBackground)
+		c.awaitDeleted("batch")
+		c.awaitInventory(before)
+	})
+
+	c.step("foreground deletion takes a secondary", func(_ *testing.T, c *cluster) {
+		c.create("batch", spec)
+		c.serving("batch")
+		c.deleteConfig("batch", metav1.DeletePropagationForeground)
+		c.awaitDeleted("batch")
+		c.awaitInventory(before)
+	})
+
+	c.step("Removed waits for confirmation on an active primary", func(_ *testing.T, c *cluster) {
+		c.create(primary, spec)
+		c.holdAndConfirm(func() { c.edit(primary, "managementState: Removed") })
+		c.settled(primary, "Available=False/Removed", "Degraded=False")
+		c.awaitInventory(before)
+		c.deleteConfig(primary, metav1.DeletePropagationBackground)
+		c.awaitDeleted(primary)
+	})
+
+	for _, policy := range []metav1.DeletionPropagation{metav1.DeletePropagationBackground, metav1.DeletePropagationForeground} {
+		c.step(string(policy)+" deletion waits for confirmation on an active primary", func(_ *testing.T, c *cluster) {
+			c.create(primary, spec)
+			c.holdAndConfirm(func() { c.deleteConfig(primary, policy) })
+			c.awaitDeleted(primary)
+			c.awaitInventory(before)
+		})
+	}
+
+	c.step("the other config still binds its pods", func(_ *testing.T, c *cluster) { c.wantBoundBy("neighbour", "neighbour") })
+}
+
+// holdAndConfirm checks that the primary keeps scheduling after remove, and then lets it go.
+func (c *cluster) holdAndConfirm(remove func()) {
+	c.t.Helper()
+	c.serving(primary)
+	pods := c.restartCounts(primary)
+	remove()
+	c.wantMessage(c.settled(primary, "Degraded=True/RemovalHeld", "Available=True", "Active=True"), "Degraded", confirmRemoval)
+	c.Eventually("the garbage collector's part", func(context.Context) error {
+		if finalizers := c.settled(primary).Finalizers; len(finalizers) != 1 {
+			return fmt.Errorf("the finalizers are %v", finalizers)
+		}
+		return nil
+	})
+	c.wantBoundBy(primary, defaultScheduler)
+	if diff := cmp.Diff(pods, c.restartCounts(primary)); diff != "" {
+		c.t.Errorf("the held scheduler was disturbed (-before +after):\n%s", diff)
+	}
+	c.Kubectl("annotate", "ksoc", primary, confirmRemoval+"=true")
+}
+
+func (c *cluster) deleteConfig(name string, policy metav1.DeletionPropagation) {
+	c.t.Helper()
+	c.must(c.configs().Delete(c.t.Context(), name, metav1.DeleteOptions{PropagationPolicy: &policy}))
+}
+
+func (c *cluster) awaitDeleted(name string) {
+	c.t.Helper()
+	c.Eventually("the end of config "+name, func(ctx context.Context) error {
+		config, err := c.configs().Get(ctx, name, metav1.GetOptions{})
+		if err == nil {
+			return fmt.Errorf("it has the finalizers %v, and says %q", config.Finalizers, config.Status.TaskSummary)
+		}
+		if !apierrors.IsNotFound(err) {
+			return err
+		}
+		return nil
+	})
+}
+
+// onlyServes fails for as long as a config has something left of its canary or its probes.
+func (c *cluster) onlyServes(name string) error {
+	for o := range c.inventory() {
+		if strings.HasPrefix(o, "leases "+sandbox.SchedulerNamespace+"/scheduler-"+name+".") ||
+			strings.Contains(o, name+"-canary-") || strings.Contains(o, "probe") {
+			return fmt.Errorf("there is still %s", o)
+		}
+	}
+	return nil
+}
+
+// inventory lists every object, by whomever made, of the kinds that a config's existence brings about.
+func (c *cluster) inventory() map[string]types.UID {
+	c.t.Helper()
+	uids := map[string]types.UID{}
+	for _, resource := range []schema.GroupVersionResource{
+		serviceAccounts, configMaps, secrets, services, deployments, budgets, roles, roleBindings, clusterRoleBindings,
+		corev1.SchemeGroupVersion.WithResource("pods"),
+		appsv1.SchemeGroupVersion.WithResource("replicasets"),
+		coordinationv1.SchemeGroupVersion.WithResource("leases"),
+	} {
+		list, err := c.Dynamic.Resource(resource).List(c.t.Context(), metav1.ListOptions{})
+		c.must(err)
+		for _, item := range list.Items {
+			// The pods that a test offers are in the default namespace.
+			if item.GetNamespace() != metav1.NamespaceDefault {
+				uids[object{resource, item.GetNamespace(), item.GetName()}.String()] = item.GetUID()
+			}
+		}
+	}
+	return uids
+}
+
+func (c *cluster) awaitInventory(want map[string]types.UID) {
+	c.t.Helper()
+	c.Eventually("the cluster as it was before the config", func(context.Context) error {
+		if diff := cmp.Diff(want, c.inventory()); diff != "" {
+			return fmt.Errorf("-removed +left behind:\n%s", diff)
+		}
+		return nil
+	})
+}
