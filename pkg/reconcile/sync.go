@@ -35,7 +35,7 @@ func (s *syncer[T, S]) sync(ctx context.Context, syncContext factory.SyncContext
 	key := syncContext.QueueKey()
 	err := s.syncKey(ctx, key)
 	if err == nil || errors.Is(err, errOwnerGone) || ctx.Err() != nil {
-		return nil
+		return nil //nolint:nilerr // A gone owner or a shutdown leaves nothing to retry.
 	}
 	// The factory's backoff grows to a quarter of an hour and cannot be replaced, but the earlier of two delays wins.
 	s.controller.queue.AddAfter(key, maxBackoff)

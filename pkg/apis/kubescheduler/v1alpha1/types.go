@@ -14,7 +14,7 @@ const (
 	// ConfigLabel holds a config's name on every object that it owns, and on its pods.
 	ConfigLabel = GroupName + "/config"
 
-	// ConfirmRemovalAnnotation, set to "true", lets an active primary be removed or deleted.
+	// ConfirmRemovalAnnotation lets an active primary be removed or deleted, if it is set to "true".
 	ConfirmRemovalAnnotation = GroupName + "/confirm-removal"
 )
 
