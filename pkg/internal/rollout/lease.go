@@ -21,8 +21,8 @@ type leaseState struct {
 	// ours is true if the holder is one of the config's pods, even one that is gone.
 	ours bool
 	// pod is the holder's pod, if it exists.
-	pod     *corev1.Pod
-	expires time.Time
+	pod               *corev1.Pod
+	acquired, expires time.Time
 	// abandonedFor is the lease's duration if it ran out unreleased. A new standby waits that long again.
 	abandonedFor time.Duration
 }
@@ -46,6 +46,9 @@ func readLease(seen Seen, now time.Time) leaseState {
 		return state
 	}
 
+	if spec.AcquireTime != nil {
+		state.acquired = spec.AcquireTime.Time
+	}
 	// The identity is HOSTNAME_UUID, and a pod's host name is its own.
 	state.holder, _, _ = strings.Cut(identity, "_")
 	prefix := operand.Name(seen.Config.Name) + "-"

@@ -164,10 +164,14 @@ func (m *machine) judgeComparison(probe *v1alpha1.Probe, r reply) *failure {
 	switch r.answer {
 	case bound:
 		probe.State = v1alpha1.ProbeReoffered
-	case unschedulable, schedulerError:
+	case unschedulable:
 		probe.State = v1alpha1.ProbeUnplaceable
+	case schedulerError:
+		if m.overdue(errorLimit, r.at) {
+			probe.State = v1alpha1.ProbeUnplaceable
+		}
 	case silent:
-		if m.idle(silenceLimit, r.at) {
+		if m.comparisonSilent(r.at) {
 			probe.State = v1alpha1.ProbeUnplaceable
 		} else if m.overdue(stepLimit, r.at) {
 			return &failure{outside: true, cause: fmt.Sprintf("profile %s cannot place %s, and the serving scheduler is too busy to show whether it can: %s",
@@ -180,10 +184,6 @@ func (m *machine) judgeComparison(probe *v1alpha1.Probe, r reply) *failure {
 
 // probeLeader offers the probes to a promoted revision, under its real profile names.
 func (m *machine) probeLeader(attempt *v1alpha1.Attempt) (passed bool, failed *failure) {
-	leading := m.Lease.Spec.RenewTime.Time
-	if acquired := m.Lease.Spec.AcquireTime; acquired != nil {
-		leading = acquired.Time
-	}
 	passed, waiting, failed := m.runProbes(attempt, m.Revisions[attempt.Revision], func(probe *v1alpha1.Probe, r reply) *failure {
 		switch r.answer {
 		case bound:
@@ -196,7 +196,7 @@ func (m *machine) probeLeader(attempt *v1alpha1.Attempt) (passed bool, failed *f
 				return probeError(probe, r)
 			}
 		case silent:
-			if m.idle(silenceLimit, r.at, leading) {
+			if m.idle(silenceLimit, r.at, m.lease.acquired) {
 				return &failure{cause: fmt.Sprintf("its leader attempted no pod for %s, though a probe pod was waiting", seconds(silenceLimit))}
 			}
 			if m.overdue(stepLimit, r.at) {
@@ -225,12 +225,24 @@ func describe(probe *v1alpha1.Probe) string {
 	return "a probe pod without tolerations"
 }
 
-// served says whether some scheduler is known to be serving a profile now.
+// served says whether some scheduler may be serving a profile. It does not ask the lease, which is unheld
+// for a moment between two leaders.
 func (m *machine) served(profile string) bool {
-	if m.lease.pod != nil {
-		return slices.Contains(operand.ProfilesOf(m.lease.pod), profile)
+	return profile == corev1.DefaultSchedulerName || slices.Contains(m.status.Profiles, profile) ||
+		(m.status.Rollout.Promotion != nil && slices.Contains(m.status.Rollout.Promotion.Profiles, profile))
+}
+
+// comparisonSilent says whether to give up on the serving scheduler's answer to a probe offered at the given time.
+func (m *machine) comparisonSilent(offered time.Time) bool {
+	switch {
+	case m.lease.held():
+		return m.idle(silenceLimit, offered, m.lease.acquired)
+	case deployed(m.status) == "":
+		return m.idle(aloneAfter, offered)
+	default:
+		// Our own pods may only be restarting.
+		return m.idle(readyLimit, offered)
 	}
-	return profile == corev1.DefaultSchedulerName && (m.lease.foreign() || m.status.Rollout.OtherSchedulerSeenAt != nil)
 }
 
 // idle says whether the lease's holder has attempted no pod for limit. A probe queues behind real pods of

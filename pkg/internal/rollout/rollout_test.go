@@ -121,6 +121,9 @@ func TestNext(t *testing.T) {
 		"no room where the serving scheduler finds some rejects": {
 			story: steps(trying, canaryRuns(true), noRoom, leaderPlaces, noRoom), want: rejected, says: "which the serving scheduler can",
 		},
+		"a lease that changes hands meanwhile does not excuse it": {
+			story: steps(trying, leaseHeldBy(""), canaryRuns(true), noRoom, wait(silenceLimit), oursLeads, leaderPlaces, noRoom), want: rejected,
+		},
 		"room that comes free in between does not reject": {story: steps(trying, canaryRuns(true), noRoom, leaderPlaces, canaryPasses), want: rollingOut},
 		"a comparison waits behind a backlog":             {story: steps(trying, canaryRuns(true), noRoom, busy, func(w *world) { wait(time.Minute)(w); busy(w) }), want: verifying},
 		"Unverified skips the probes":                     {story: steps(old, unchecked, edit("new"), canaryRuns(true), podsReplaced, oursLeads), want: inEffect},
