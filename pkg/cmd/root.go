@@ -19,6 +19,7 @@ import (
 const (
 	exitFailure = 1
 	exitUsage   = 2
+	exitTrouble = 2
 )
 
 // errReported fails a command that has already said why.
@@ -30,6 +31,11 @@ type usageError struct{ error }
 func usageErrorf(format string, args ...any) error {
 	return usageError{fmt.Errorf(format, args...)}
 }
+
+// troubleError is a failure of diff, whose exit code 1 means a difference.
+type troubleError struct{ error }
+
+func (e troubleError) Unwrap() error { return e.error }
 
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
@@ -43,6 +49,10 @@ func newRootCommand() *cobra.Command {
 		newOperatorCommand(),
 		newValidateCommand(),
 		newRenderCommand(),
+		newDiffCommand(),
+		newStatusCommand(),
+		newRollbackCommand(),
+		newRescueCommand(),
 		newVersionCommand(),
 	)
 	return root
@@ -74,6 +84,9 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	if _, isUsage := errors.AsType[usageError](err); isUsage || !started {
 		printLine(stderr, "Run '%s --help' for usage.", command.CommandPath())
 		return exitUsage
+	}
+	if _, isTrouble := errors.AsType[troubleError](err); isTrouble {
+		return exitTrouble
 	}
 	return exitFailure
 }

@@ -1,0 +1,86 @@
+package cmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rescue"
+)
+
+func newRescueCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "rescue",
+		Short: "Bind the operator's and the schedulers' own pods, when nothing else will",
+		Long: `Bind the operator's and the schedulers' own waiting pods to nodes that fit, once. It is for a cluster
+in which neither a scheduler nor the operator runs. No other pod is touched.
+
+The exit code is 1 if a pod is left without a node.`,
+		Args: cobra.NoArgs,
+	}
+	connection := addConnectionFlags(command)
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		clients, err := connection.clients()
+		if err != nil {
+			return err
+		}
+		return bindStuckPods(command.Context(), clients, command.OutOrStdout())
+	}
+	return command
+}
+
+func bindStuckPods(ctx context.Context, clients *clients, w io.Writer) error {
+	nodes, err := clients.nodes(ctx)
+	if err != nil {
+		return err
+	}
+	var stuck int
+	var failures []error
+	// The operator goes first: where room is short, it keeps trying for the rest.
+	for _, namespace := range []string{operand.OperatorNamespace, operand.Namespace} {
+		list, err := clients.kube.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{})
+		if err != nil {
+			failures = append(failures, clients.failed("listing the pods of "+namespace, err))
+			continue
+		}
+		pods := pointersTo(list.Items)
+		for _, pod := range pods {
+			if rescue.Stuck(pod) {
+				stuck++
+				failures = append(failures, bindStuckPod(ctx, clients, pod, nodes, pods, w))
+			}
+		}
+	}
+	if err := errors.Join(failures...); err != nil {
+		return err
+	}
+	if stuck == 0 {
+		printLine(w, "No pod of the operator or of its schedulers is waiting for a node, so there is nothing to rescue.")
+	} else {
+		printLine(w, "Follow the recovery with 'kube-scheduler-operator status --wait'.")
+	}
+	return nil
+}
+
+func bindStuckPod(ctx context.Context, clients *clients, pod *corev1.Pod, nodes []*corev1.Node, neighbours []*corev1.Pod, w io.Writer) error {
+	node, err := rescue.Bind(ctx, clients.kube.CoreV1(), pod, nodes, neighbours)
+	switch {
+	case apierrors.IsConflict(err), apierrors.IsNotFound(err):
+		printLine(w, "Pod %s/%s no longer waits.", pod.Namespace, pod.Name)
+	case errors.Is(err, rescue.ErrNoNode):
+		return fmt.Errorf("pod %s/%s: %w; uncordon a node or make room, then run rescue again", pod.Namespace, pod.Name, err)
+	case err != nil:
+		return fmt.Errorf("pod %s/%s: %w", pod.Namespace, pod.Name, err)
+	default:
+		pod.Spec.NodeName = node // Its siblings then prefer other nodes.
+		printLine(w, "Bound pod %s/%s to node %s.", pod.Namespace, pod.Name, node)
+	}
+	return nil
+}
