@@ -69,7 +69,12 @@ func holderExited(lease *coordinationv1.Lease, holder *corev1.Pod) bool {
 		return false
 	}
 	finished := exit.FinishedAt.Time // It is truncated to seconds.
-	return lease.Spec.AcquireTime.Time.Before(finished) && lease.Spec.RenewTime.Time.Before(finished.Add(time.Second))
+	successor := finished
+	if running := containerStatus(holder).State.Running; running != nil && running.StartedAt.After(finished) {
+		// A leader that crashes on its first pod acquires the lease and exits within one second.
+		successor = running.StartedAt.Time
+	}
+	return lease.Spec.AcquireTime.Time.Before(successor) && lease.Spec.RenewTime.Time.Before(finished.Add(time.Second))
 }
 
 // sortLeases marks as stale the leases that no pod uses. One is never deleted under a running scheduler,

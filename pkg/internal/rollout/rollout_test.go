@@ -257,11 +257,15 @@ func TestHolderExited(t *testing.T) {
 		// acquired and renewed are measured from the exit's finishedAt.
 		acquired, renewed time.Duration
 		running, want     bool
+		// restarted, unless zero, is when the next container started.
+		restarted time.Duration
 	}{
 		"the holder exited":                            {acquired: -time.Hour, renewed: -500 * ms, want: true},
 		"it renewed within the truncated second":       {acquired: -time.Hour, renewed: 900 * ms, want: true},
 		"somebody renewed after the exit":              {acquired: -time.Hour, renewed: 1100 * ms},
 		"the restarted container has taken the lease":  {acquired: 800 * ms, renewed: 800 * ms},
+		"it exited in the second in which it acquired": {acquired: 200 * ms, renewed: 200 * ms, restarted: time.Second, want: true},
+		"the restarted container leads, and is frozen": {acquired: 1500 * ms, renewed: 1500 * ms, restarted: time.Second},
 		"a frozen holder has not exited, and keeps it": {acquired: -time.Hour, renewed: -time.Minute, running: true},
 	}
 	for name, test := range tests {
@@ -269,6 +273,11 @@ func TestHolderExited(t *testing.T) {
 			w, pod := newWorld(t), &corev1.Pod{}
 			if w.setContainer(pod, w.exited(0, "")); test.running {
 				w.setContainer(pod, w.running(false))
+			}
+			if test.restarted != 0 {
+				next := w.running(true)
+				next.State.Running.StartedAt.Time, next.LastTerminationState = w.now.Add(test.restarted), w.exited(0, "").State
+				w.setContainer(pod, next)
 			}
 			lease := &coordinationv1.Lease{Spec: coordinationv1.LeaseSpec{
 				AcquireTime: ptr.To(metav1.NewMicroTime(w.now.Add(test.acquired))),
