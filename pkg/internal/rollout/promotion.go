@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -114,8 +115,13 @@ func (m *machine) awaitLease(attempt *v1alpha1.Attempt) *failure {
 	if revision := m.Revisions[attempt.Revision]; revision != nil {
 		limit += 3 * revision.RetryPeriod() // A standby's tries are jittered to 2.2 times the period.
 	}
-	if !m.lease.held() && countReady(m.schedulers(attempt.Revision)) > 0 &&
-		m.overdue(limit, m.lease.expires, attempt.StepStartedAt.Add(m.lease.abandonedFor)) {
+	// A pod that has restarted asks for the lease only once it is ready again, and then waits out an abandoned one.
+	hadItsChance := func(pod *corev1.Pod) bool {
+		ready := podCondition(pod, corev1.PodReady)
+		return ready.Status == corev1.ConditionTrue && m.overdue(limit, m.lease.expires,
+			attempt.StepStartedAt.Add(m.lease.abandonedFor), ready.LastTransitionTime.Add(m.lease.abandonedFor))
+	}
+	if !m.lease.held() && slices.ContainsFunc(m.schedulers(attempt.Revision), hadItsChance) {
 		return &failure{cause: fmt.Sprintf("its pods are ready, but left the lease unheld for %s", seconds(limit))}
 	}
 	// An old leader that vanished holds the lease for up to five minutes more.

@@ -143,6 +143,17 @@ func TestNext(t *testing.T) {
 		"an early crash loop rolls back":     {story: steps(old, confirmed("new"), wait(time.Minute), lastPodExits(2, "boom")), want: returning},
 		"a late one is not the edit's doing": {story: steps(old, confirmed("new"), wait(probation), lastPodExits(2, "boom")), want: inEffect},
 		"nor is an outage of the API server": {story: steps(old, confirmed("new"), lastPodExits(5, "Leaderelection lost")), want: inEffect},
+		"pods that have only just become ready again get time to take the lease": {
+			story: steps(old, promoted("new"), leaseHeldBy(""), func(w *world) {
+				w.now = w.now.Add(time.Minute)
+				for _, pod := range w.Pods {
+					for i := range pod.Status.Conditions {
+						pod.Status.Conditions[i].LastTransitionTime = metav1.NewTime(w.now)
+					}
+				}
+			}),
+			want: rollingOut,
+		},
 		"a first revision that hangs is taken away, so that another scheduler can lead": {
 			story: steps(promoted("old"), oursLeads, wait(silenceLimit)), want: outcome{Degraded: "RolledBack", Retries: true},
 		},
