@@ -26,9 +26,10 @@ rules:
 - apiGroups: [""]
   resources: [nodes, pods]
   verbs: [list, watch]
+# Only an event shows that a scheduler has tried an unschedulable pod again.
 - apiGroups: [""]
   resources: [events]
-  verbs: [create, patch]
+  verbs: [list, watch, create, patch]
 - apiGroups: [rbac.authorization.k8s.io]
   resources: [clusterrolebindings]
   verbs: [get, list, watch, create, update, delete]

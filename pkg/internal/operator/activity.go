@@ -20,8 +20,8 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout"
 )
 
-// activity notes when each profile last attempted a pod. It watches unbound pods only while some probe
-// waits, and stores none of them.
+// activity notes when each profile last attempted a pod. It watches unbound pods and failed attempts only
+// while some probe waits, and stores none of them.
 type activity struct {
 	kube    kubernetes.Interface
 	changed chan struct{}
@@ -95,27 +95,62 @@ func (a *activity) watch(ctx context.Context) error {
 		return fmt.Errorf("watching pods: %w", err)
 	}
 	defer watcher.Stop()
+	failures, err := a.watchFailures(ctx)
+	if err != nil {
+		return err
+	}
+	defer failures.Stop()
 	a.reset(rollout.Activity{Since: time.Now(), LastAttempt: map[string]time.Time{}})
 	defer a.reset(rollout.Activity{})
 
 	for a.wanted() {
+		var event watch.Event
+		var open bool
 		select {
 		case <-a.changed:
-		case event, open := <-watcher.ResultChan():
-			if !open {
-				return nil
+			continue
+		case event, open = <-watcher.ResultChan():
+		case event, open = <-failures.ResultChan():
+		}
+		if !open {
+			return nil
+		}
+		switch object := event.Object.(type) {
+		case *metav1.Status:
+			return apierrors.FromObject(object)
+		case *corev1.Pod:
+			if attempted(event.Type, object, time.Now()) {
+				a.note(object.Spec.SchedulerName)
 			}
-			if event.Type == watch.Error {
-				return apierrors.FromObject(event.Object)
-			}
-			if pod, ok := event.Object.(*corev1.Pod); ok && attempted(event.Type, pod, time.Now()) {
-				a.mu.Lock()
-				a.seen.LastAttempt[pod.Spec.SchedulerName] = time.Now()
-				a.mu.Unlock()
+		case *corev1.Event:
+			if event.Type != watch.Deleted && object.Namespace != operand.Namespace {
+				a.note(object.ReportingController)
 			}
 		}
 	}
 	return nil
+}
+
+// watchFailures watches for failed attempts, which kube-scheduler reports under the profile's name. A new leader
+// first tries every pending pod again, and writes nothing to one that is unschedulable for the same cause as before.
+func (a *activity) watchFailures(ctx context.Context) (watch.Interface, error) {
+	events := a.kube.CoreV1().Events(metav1.NamespaceAll)
+	// Events may have an etcd of their own, so a resourceVersion of pods does not serve.
+	now, err := events.List(ctx, metav1.ListOptions{Limit: 1})
+	if err != nil {
+		return nil, fmt.Errorf("listing events: %w", err)
+	}
+	watcher, err := events.Watch(ctx, metav1.ListOptions{FieldSelector: "reason=FailedScheduling", ResourceVersion: now.ResourceVersion})
+	if err != nil {
+		return nil, fmt.Errorf("watching events: %w", err)
+	}
+	return watcher, nil
+}
+
+func (a *activity) note(profile string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.seen.LastAttempt[profile] = time.Now()
 }
 
 // attempted says whether an event of the watch on unbound pods is a scheduler's doing.
