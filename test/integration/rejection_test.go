@@ -1,0 +1,230 @@
+package integration_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/test/internal/sandbox"
+)
+
+const stopCasesDir = "../cases/testdata"
+
+// stopCaseWords has what kube-scheduler says of each case whose verdict is stop.
+var stopCaseWords = map[string]string{
+	"extender-unreachable":           "connection refused",
+	"extender-missing-ca-file":       "/nonexistent/ca.crt: no such file or directory",
+	"added-affinity-matches-no-node": "didn't match scheduler-enforced node affinity",
+	"affinity-tainted-only":          "didn't match scheduler-enforced node affinity",
+	"hard-spread-unknown-key":        "didn't match pod topology spread constraints (missing required label)",
+}
+
+func TestBadEditsAreRejected(t *testing.T) {
+	t.Parallel()
+	c := newClusterWithoutOperator(t, sandbox.Options{
+		Nodes:       slices.Concat(sandbox.ControlPlane(2), sandbox.Workers(1)),
+		Controllers: []string{"resourcequota-controller"},
+	})
+	c.StartOperator(sandbox.OperatorOptions{})
+	c.MapScript("example.com/scheduler:crashes", `echo "cannot load libplacement.so" >&2; exit 3`)
+	c.MapScript("example.com/scheduler:plain", `exec "$KUBE_SCHEDULER" "$@"`)
+	c.create(primary, "")
+	c.serving(primary)
+	c.stream(defaultScheduler)
+
+	for _, name := range stopCaseNames(c) {
+		c.step(name, func(t *testing.T, c *cluster) {
+			words, known := stopCaseWords[name]
+			if !known {
+				t.Fatal("stopCaseWords lacks this case")
+			}
+			c.wantCanaryRejects(stopCaseSpec(c, name), words)
+		})
+	}
+	for _, test := range []struct {
+		name, spec string
+		words      []string
+	}{
+		{"an image that cannot be pulled", "imagePullSpec: example.com/scheduler:absent", []string{"ImagePull", "example.com/scheduler:absent"}},
+		{"an image that crashes", "imagePullSpec: example.com/scheduler:crashes", []string{"code 3", "cannot load libplacement.so"}},
+		{"an unknown feature gate", "featureGates: {NoSuchGate: true}", []string{"unrecognized feature gate: NoSuchGate"}},
+		{
+			"a plugin that a custom image lacks",
+			`{imagePullSpec: "example.com/scheduler:plain", kubeSchedulerConfig: {profiles: [{plugins: {multiPoint: {enabled: [{name: Coscheduling}]}}}]}}`,
+			[]string{"Coscheduling", "does not exist"},
+		},
+		{"a crash under Unverified", `{rolloutPolicy: Unverified, imagePullSpec: "example.com/scheduler:crashes"}`, []string{"cannot load libplacement.so"}},
+	} {
+		c.step(test.name, func(_ *testing.T, c *cluster) { c.wantCanaryRejects(test.spec, test.words...) })
+	}
+
+	c.step("Unverified lets through what the probes reject", func(t *testing.T, c *cluster) {
+		rejected := c.wantCanaryRejects(stopCaseSpec(c, "affinity-tainted-only"))
+		c.edit(primary, "rolloutPolicy: Unverified")
+		if got, want := c.serving(primary).Status.CurrentRevision, rejected.Status.RequestedRevision; got != want {
+			t.Errorf("revision %s serves, want %s", got, want)
+		}
+		c.replacePrimarySpec("{}")
+		c.serving(primary)
+	})
+	c.step("a missing permission is quoted from the log", testCanaryLacksPermission)
+	c.step("a quota on probes is waited for", func(_ *testing.T, c *cluster) {
+		c.wantWaitForProbes(noProbesQuota, "exceeded quota: no-probes", "resourcequota")
+	})
+	c.step("a policy against probes is waited for", func(_ *testing.T, c *cluster) {
+		c.wantWaitForProbes(noProbesPolicy, "probes need approval", "validatingadmissionpolicybinding")
+	})
+}
+
+func stopCaseNames(c *cluster) (names []string) {
+	c.t.Helper()
+	table, err := os.ReadFile(filepath.Join(stopCasesDir, "expected.tsv"))
+	c.must(err)
+	for line := range strings.Lines(string(table)) {
+		if name, rest, _ := strings.Cut(line, "\t"); strings.HasPrefix(rest, "stop\t") {
+			names = append(names, name)
+		}
+	}
+	if len(names) != len(stopCaseWords) {
+		c.t.Fatalf("the stop cases are %v, but stopCaseWords has %d", names, len(stopCaseWords))
+	}
+	return names
+}
+
+// stopCaseSpec returns a spec with the case as its override. An absent extender is moved to the sandbox's
+// own address, so that the scheduler calls nothing else on this host.
+func stopCaseSpec(c *cluster, name string) string {
+	c.t.Helper()
+	file, err := os.ReadFile(filepath.Join(stopCasesDir, name+".yaml"))
+	c.must(err)
+	override, err := yaml.YAMLToJSON(file)
+	c.must(err)
+	return `{"kubeSchedulerConfig":` + strings.ReplaceAll(string(override), "//127.0.0.1:1/", "//"+c.vacantAddress()+"/") + "}"
+}
+
+// replacePrimarySpec leaves nothing of the last edit.
+func (c *cluster) replacePrimarySpec(spec string) {
+	c.t.Helper()
+	value, err := yaml.YAMLToJSON([]byte(spec))
+	c.must(err)
+	c.Kubectl("patch", "ksoc", primary, "--type=json", "--patch", fmt.Sprintf(`[{"op":"add","path":"/spec","value":%s}]`, value))
+}
+
+// wantCanaryRejects gives the primary a spec, and checks that it is rejected with the given words while the
+// same pods go on serving.
+func (c *cluster) wantCanaryRejects(spec string, words ...string) *config {
+	c.t.Helper()
+	pods, revision := c.restartCounts(primary), c.AwaitConfig(primary).Status.CurrentRevision
+	c.replacePrimarySpec(spec)
+	rejected := c.settled(primary)
+	degraded := conditionOf(rejected, "Degraded")
+	if degraded.Reason != "CanaryFailed" {
+		c.t.Fatalf("Degraded is %+v, want the reason CanaryFailed", degraded)
+	}
+	c.t.Log(degraded.Message)
+	c.wantMessage(rejected, "Degraded", words...)
+	c.wantMessage(rejected, "Degraded", "Revision "+revision+" keeps serving")
+	c.wantPrimaryUndisturbed(pods)
+	return rejected
+}
+
+// wantPrimaryUndisturbed checks that the primary's pods are the given ones, not restarted, and that they bind.
+func (c *cluster) wantPrimaryUndisturbed(pods map[string]int32) {
+	c.t.Helper()
+	c.wantBoundBy(primary, defaultScheduler)
+	if diff := cmp.Diff(pods, c.restartCounts(primary)); diff != "" {
+		c.t.Errorf("the serving pods and their restarts (-before +after):\n%s", diff)
+	}
+}
+
+// awaitVerifyingWith waits until the primary's rollout says why it waits, and has not failed.
+func (c *cluster) awaitVerifyingWith(words string) {
+	c.t.Helper()
+	c.Eventually("the rollout to say "+words, func(ctx context.Context) error {
+		seen, err := c.configs().Get(ctx, primary, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		if progressing := conditionOf(seen, "Progressing"); !strings.Contains(progressing.Message, words) {
+			return fmt.Errorf("it says %q", progressing.Message)
+		}
+		return nil
+	})
+	c.AwaitConfig(primary, "Progressing=True/Verifying", "Degraded=False")
+}
+
+func testCanaryLacksPermission(t *testing.T, c *cluster) {
+	// Like a plugin with an informer of its own, this never becomes ready until it may list its resource.
+	c.MapScript("example.com/scheduler:reads-limits", `
+until "${KUBE_SCHEDULER%/*}/kubectl" get --raw /api/v1/limitranges; do sleep 3; done
+exec "$KUBE_SCHEDULER" "$@"`)
+	rejected := c.wantCanaryRejects("imagePullSpec: example.com/scheduler:reads-limits", "limitranges is forbidden", schedulerUser(primary), "tried again")
+
+	c.Kubectl("create", "clusterrole", "read-limits", "--verb=list", "--resource=limitranges")
+	c.Kubectl("create", "clusterrolebinding", "read-limits", "--clusterrole=read-limits", "--user="+schedulerUser(primary))
+	if got, want := c.serving(primary).Status.CurrentRevision, rejected.Status.RequestedRevision; got != want {
+		t.Errorf("revision %s serves once it has the permission, want %s", got, want)
+	}
+}
+
+const probePriorityClassName = "kube-scheduler-operator-probe"
+
+const noProbesQuota = `
+apiVersion: v1
+kind: ResourceQuota
+metadata: {name: no-probes, namespace: ` + sandbox.SchedulerNamespace + `}
+spec:
+  hard: {pods: "0"}
+  scopeSelector:
+    matchExpressions: [{scopeName: PriorityClass, operator: In, values: [` + probePriorityClassName + `]}]
+`
+
+const noProbesPolicy = `
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: no-probes}
+spec:
+  matchConstraints:
+    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]
+  validations:
+  - expression: object.spec.?priorityClassName.orValue("") != "` + probePriorityClassName + `"
+    message: probes need approval
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: no-probes}
+spec: {policyName: no-probes, validationActions: [Deny]}
+`
+
+// wantWaitForProbes makes an edit while an obstacle denies probes, and then deletes its object of the given kind.
+func (c *cluster) wantWaitForProbes(obstacle, words, kind string) {
+	c.t.Helper()
+	c.ApplyYAML(obstacle)
+	scheduler := c.servingPods(primary)[0].Spec
+	c.Eventually("admission to deny probes", func(ctx context.Context) error {
+		pod := sandbox.Pod("trial", "0", "0")
+		pod.Namespace, pod.Spec.PriorityClassName = sandbox.SchedulerNamespace, probePriorityClassName
+		// Pod security admission comes first.
+		pod.Spec.SecurityContext, pod.Spec.Containers[0].SecurityContext = scheduler.SecurityContext, scheduler.Containers[0].SecurityContext
+		_, err := c.Kube.CoreV1().Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		if answer := fmt.Sprint(err); !strings.Contains(answer, words) {
+			return fmt.Errorf("it answers %s", answer)
+		}
+		return nil
+	})
+	pods := c.restartCounts(primary)
+	c.replacePrimarySpec("forceRedeploymentReason: " + kind)
+	c.awaitVerifyingWith(words)
+	c.wantPrimaryUndisturbed(pods)
+
+	c.Kubectl("delete", kind, "no-probes", "--namespace", sandbox.SchedulerNamespace)
+	c.wantConfirmedAtFirstTry()
+}
