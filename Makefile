@@ -29,7 +29,7 @@ sandbox: build bin/sandbox ## Run a throwaway local cluster with the operator un
 	@$(WITH_BINARIES) exec bin/sandbox up
 
 test: build ## Run the tests; narrow them with PACKAGES=./pkg/... or TESTFLAGS='-run Name'
-	$(WITH_BINARIES) go test -count 1 -timeout 60m -parallel 4 $(TESTFLAGS) $(PACKAGES)
+	tools=$$(hack/test-tools.sh) && $(WITH_BINARIES) TEST_TOOLS_DIR="$$tools" go test -count 1 -timeout 60m -parallel 4 $(TESTFLAGS) $(PACKAGES)
 
 generate: ## Regenerate the deep copies, clients and CRDs
 	hack/generate.sh
