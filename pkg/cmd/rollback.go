@@ -2,18 +2,24 @@ package cmd
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
 	operatorv1alpha1 "github.com/openshift/api/operator/v1alpha1"
 	"github.com/spf13/cobra"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout"
 )
 
@@ -57,11 +63,14 @@ good one before it. The spec rolls out like any edit. Pods that are already plac
 		// Undoing an edit must neither remove a scheduler nor wake one that was left alone.
 		spec.ManagementState = config.Spec.ManagementState
 		warnOfSideEffects(command.ErrOrStderr(), &config.Spec, spec)
-		if *dryRun {
-			printLine(stdout, "# The spec of revision %s. Nothing was changed.", target)
-			return printConfig(stdout, &operatorConfig{ObjectMeta: metav1.ObjectMeta{Name: config.Name}, Spec: *spec}, formatYAML)
+		written, err := asWritten(spec)
+		if err != nil {
+			return err
 		}
-		return restore(ctx, clients, config, target, spec, stdout)
+		if *dryRun {
+			return printRestored(stdout, config.Name, target, written)
+		}
+		return restore(ctx, clients, config, target, written, stdout)
 	}
 	return command
 }
@@ -88,7 +97,7 @@ func rollbackTarget(config *operatorConfig, asked string) (string, error) {
 	case stale(config) || status.RequestedRevision != good[0]:
 		return good[0], nil
 	case len(good) == 1:
-		return "", fmt.Errorf("config %s has no good revision before %s, which is in effect", config.Name, good[0])
+		return "", fmt.Errorf("config %s has no good revision before its current one, %s", config.Name, good[0])
 	default:
 		return good[1], nil
 	}
@@ -107,23 +116,68 @@ func warnOfSideEffects(w io.Writer, live, restored *v1alpha1.KubeSchedulerOperat
 	}
 }
 
-func restore(ctx context.Context, clients *clients, config *operatorConfig, target string, spec *v1alpha1.KubeSchedulerOperatorConfigSpec, w io.Writer) error {
-	restored := config.DeepCopy()
-	restored.Spec = *spec
-	// The resourceVersion that the target was chosen at is the precondition.
-	restored, err := clients.configs.Update(ctx, restored, metav1.UpdateOptions{})
-	switch {
-	case apierrors.IsConflict(err):
-		return fmt.Errorf("config %s changed meanwhile, so nothing was written; look at its status, and run rollback again", config.Name)
-	case err != nil:
-		return clients.failed("updating config "+config.Name, err)
-	case restored.Generation != config.Generation:
-		printLine(w, "Config %s has the spec of revision %s again. Pods that are already placed do not move.", config.Name, target)
-		printLine(w, "Follow it with %s.", commandFor(config, "status --wait"))
-	case stale(config) || config.Status.RequestedRevision == target:
-		printLine(w, "Config %s already has the spec of revision %s.", config.Name, target)
-	default:
-		return fmt.Errorf("config %s already has the spec of revision %s; what changed lies outside it, such as a mounted Secret or the cluster's version", config.Name, target)
+// asWritten returns a spec without the empty fields that OpenShift's OperatorSpec always encodes.
+func asWritten(spec *v1alpha1.KubeSchedulerOperatorConfigSpec) (map[string]any, error) {
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(spec)
+	if err != nil {
+		return nil, fmt.Errorf("encoding the spec: %w", err)
 	}
+	maps.DeleteFunc(fields, func(_ string, value any) bool { return value == nil || value == "" })
+	if spec.Logging == (operatorv1alpha1.LoggingConfig{}) {
+		delete(fields, "logging")
+	}
+	return fields, nil
+}
+
+func printRestored(w io.Writer, name, target string, spec map[string]any) error {
+	document, err := redactedYAML(map[string]any{
+		"apiVersion": v1alpha1.GroupVersion.String(), "kind": operand.ConfigKind, "metadata": map[string]string{"name": name}, "spec": spec,
+	})
+	if err != nil {
+		return err
+	}
+	return printLines(w, fmt.Sprintf("# The spec of revision %s. Nothing was changed.\n%s", target, document))
+}
+
+func restore(ctx context.Context, clients *clients, config *operatorConfig, target string, spec map[string]any, w io.Writer) error {
+	live, err := asWritten(&config.Spec)
+	if err != nil {
+		return err
+	}
+	if reflect.DeepEqual(live, spec) {
+		if requested := config.Status.RequestedRevision; !stale(config) && requested != target && (requested != "" || degradedReason(config) != "") {
+			return fmt.Errorf("config %s already has the spec of revision %s; what changed lies outside it, such as a mounted Secret or the cluster's version", config.Name, target)
+		}
+		printLine(w, "Config %s already has the spec of revision %s.", config.Name, target)
+		return nil
+	}
+
+	err = retry.RetryOnConflict(retry.DefaultRetry, func() error { return replaceSpec(ctx, clients, config, spec) })
+	if err != nil {
+		return clients.failed("updating config "+config.Name, err)
+	}
+	printLine(w, "Config %s has the spec of revision %s again. Pods that are already placed do not move.", config.Name, target)
+	printLine(w, "Follow it with %s.", commandFor(config, "status --wait"))
 	return nil
+}
+
+// replaceSpec refuses to overwrite an edit made since config was read. A write of the status is no obstacle.
+func replaceSpec(ctx context.Context, clients *clients, config *operatorConfig, spec map[string]any) error {
+	latest, err := clients.configs.Get(ctx, config.Name, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	if latest.UID != config.UID || latest.Generation != config.Generation {
+		return errors.New("it was edited meanwhile, so nothing was written; look at its status, and run rollback again")
+	}
+	patch, err := json.Marshal([]map[string]any{
+		// The API server takes this as a precondition.
+		{"op": "replace", "path": "/metadata/resourceVersion", "value": latest.ResourceVersion},
+		{"op": "add", "path": "/spec", "value": spec},
+	})
+	if err != nil {
+		return err
+	}
+	_, err = clients.configs.Patch(ctx, config.Name, types.JSONPatchType, patch, metav1.PatchOptions{})
+	return err
 }

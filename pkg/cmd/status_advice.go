@@ -50,7 +50,7 @@ func assess(config *operatorConfig) assessment {
 	switch {
 	// A failed sync leaves observedGeneration, and the other conditions, as they were.
 	case degraded == v1alpha1.ReasonForeignObject:
-		return assessment{blocked, "Another's object is in the way: delete it, and the operator carries on by itself."}
+		return assessment{blocked, "An object that this config does not own is in the way: delete it, and the operator carries on by itself."}
 	case degraded == v1alpha1.ReasonSyncFailed:
 		return assessment{blocked, "The operator cannot write what this config needs: mend the cause above, and it carries on by itself."}
 	case stale(config):
