@@ -11,14 +11,15 @@ import (
 )
 
 func newOperatorCommand() *cobra.Command {
-	options := operator.Options{Image: os.Getenv("IMAGE")}
+	options := operator.Options{Image: os.Getenv("IMAGE"), Release: os.Getenv("OPERATOR_IMAGE_VERSION")}
 	command := &cobra.Command{
 		Use:   "operator",
 		Short: "Run the operator, in a pod or from a laptop",
 		Long: `Run the operator, in a pod or from a laptop.
 
 The variable IMAGE names the scheduler image for configs that choose none. Without it, they run
-upstream's image at the API server's version.`,
+upstream's image at the API server's version. On OpenShift, OPERATOR_IMAGE_VERSION is the version
+that the ClusterOperator reports.`,
 		Args: cobra.NoArgs,
 	}
 	connection := addConnectionFlags(command)

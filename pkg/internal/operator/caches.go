@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/informers"
@@ -33,8 +32,9 @@ type caches struct {
 	schedulers, operator informers.SharedInformerFactory
 	// labelled and system hold what configs own among cluster-scoped objects, and in kube-system.
 	labelled, system informers.SharedInformerFactory
-	// primaryLease holds that one lease.
-	primaryLease informers.SharedInformerFactory
+	// primaryLease and leaseNamespace hold that one lease, and its namespace.
+	primaryLease, leaseNamespace informers.SharedInformerFactory
+	openShift                    *openShiftCaches
 
 	primaryLeaseName types.NamespacedName
 }
@@ -46,16 +46,20 @@ func newCaches(cluster *cluster) (*caches, error) {
 	}
 	owned := func(options *metav1.ListOptions) { options.LabelSelector = v1alpha1.ConfigLabel }
 	lease := operand.Lease(v1alpha1.PrimaryName, cluster.platform.openShift)
+	openShift, err := newOpenShiftCaches(cluster)
+	if err != nil {
+		return nil, err
+	}
 	c := &caches{
-		ours:       externalversions.NewSharedInformerFactoryWithOptions(cluster.ours, 0, externalversions.WithTransform(trim)),
-		all:        scope(metav1.NamespaceAll, nil),
-		schedulers: scope(operand.Namespace, nil),
-		operator:   scope(operand.OperatorNamespace, nil),
-		labelled:   scope(metav1.NamespaceAll, owned),
-		system:     scope(metav1.NamespaceSystem, owned),
-		primaryLease: scope(lease.Namespace, func(options *metav1.ListOptions) {
-			options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, lease.Name).String()
-		}),
+		ours:             externalversions.NewSharedInformerFactoryWithOptions(cluster.ours, 0, externalversions.WithTransform(trim)),
+		all:              scope(metav1.NamespaceAll, nil),
+		schedulers:       scope(operand.Namespace, nil),
+		operator:         scope(operand.OperatorNamespace, nil),
+		labelled:         scope(metav1.NamespaceAll, owned),
+		system:           scope(metav1.NamespaceSystem, owned),
+		primaryLease:     scope(lease.Namespace, named(lease.Name)),
+		leaseNamespace:   scope(metav1.NamespaceAll, named(lease.Namespace)),
+		openShift:        openShift,
 		primaryLeaseName: lease,
 	}
 
@@ -71,7 +75,8 @@ func newCaches(cluster *cluster) (*caches, error) {
 // start starts every informer that has been asked for so far.
 func (c *caches) start(ctx context.Context) {
 	c.ours.Start(ctx.Done())
-	for _, factory := range []informers.SharedInformerFactory{c.all, c.schedulers, c.operator, c.labelled, c.system, c.primaryLease} {
+	c.openShift.start(ctx)
+	for _, factory := range []informers.SharedInformerFactory{c.all, c.schedulers, c.operator, c.labelled, c.system, c.primaryLease, c.leaseNamespace} {
 		factory.Start(ctx.Done())
 	}
 }

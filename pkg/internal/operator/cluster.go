@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	configv1 "github.com/openshift/api/config/v1"
+	openshiftclient "github.com/openshift/client-go/config/clientset/versioned"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -21,6 +22,7 @@ import (
 type cluster struct {
 	kube      kubernetes.Interface
 	ours      versioned.Interface
+	openShift openshiftclient.Interface
 	apiServer *apiServer
 	platform  platform
 }
@@ -43,6 +45,9 @@ func connect(ctx context.Context, base *rest.Config) (*cluster, error) {
 		return nil, fmt.Errorf("setting up the client: %w", err)
 	}
 	if c.ours, err = versioned.NewForConfigAndClient(config, httpClient); err != nil {
+		return nil, fmt.Errorf("setting up the client: %w", err)
+	}
+	if c.openShift, err = openshiftclient.NewForConfigAndClient(config, httpClient); err != nil {
 		return nil, fmt.Errorf("setting up the client: %w", err)
 	}
 	builtIn := rest.CopyConfig(config)

@@ -51,6 +51,7 @@ func newConfigController(cluster *cluster, caches *caches, options Options, reco
 		WithInformersQueueKeysFunc(primary, predicate.Filter(caches.primaryLease.Coordination().V1().Leases().Informer(), leadChanged)).
 		WithInformersQueueKeysFunc(keysBy(c.mounting), caches.schedulers.Core().V1().Secrets().Informer()).
 		WithInformersQueueKeysFunc(c.allKeys, predicate.Filter(caches.all.Core().V1().Nodes().Informer(), predicate.NodePredicate{Labels: true, Taints: true})).
+		WithInformersQueueKeysFunc(c.allKeys, caches.openShift.inputs()...).
 		WithInformersQueueKeysFunc(c.forget, predicate.Filter(caches.configs().Informer(), predicate.CreateDeletePredicate{}))
 
 	c.controller = reconcile.RegisterGeneratingHandler(inputs, "Configs", reconcile.Owner[*config, configStatus]{

@@ -13,12 +13,13 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedconfig"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/reconcile"
 )
 
 // observe gathers a decision's inputs from the caches. corrupt picks the revisions' ConfigMaps that were tampered with.
 func (c *configController) observe(ctx context.Context, config *config) (seen rollout.Seen, corrupt func(reconcile.Object) bool) {
-	schedulers, nodes := c.caches.schedulers, c.caches.nodes()
+	schedulers := c.caches.schedulers
 	seen = rollout.Seen{
 		Config:      config,
 		Pods:        ofConfig[*corev1.Pod](schedulers.Core().V1().Pods().Informer(), config.Name),
@@ -42,13 +43,12 @@ func (c *configController) observe(ctx context.Context, config *config) (seen ro
 		seen.AccountCreatedAt = account.CreationTimestamp.Time
 	}
 
-	env := c.environment()
-	env.HasControlPlane = slices.ContainsFunc(nodes, operand.IsControlPlane)
-	seen.Requested, seen.Problems = operand.Compile(config, env)
+	_, seen.StockOperator = c.caches.openShift.stockOperator.get()
+	seen.Requested, seen.Problems = c.compile(config)
 	seen.Revisions, corrupt = c.revisions.load(config, seen.Requested, c.caches)
 	if seen.Requested != nil {
 		seen.Requested = seen.Revisions[seen.Requested.ID]
-		seen.Replicas = ptr.Deref(config.Spec.Replicas, seen.Requested.DefaultReplicas(nodes))
+		seen.Replicas = ptr.Deref(config.Spec.Replicas, seen.Requested.DefaultReplicas(c.caches.nodes()))
 	}
 	if state := config.Status.Rollout; state.Canary != nil || state.Promotion != nil {
 		seen.Logs = c.readLogs(ctx, seen.Pods)
@@ -56,9 +56,15 @@ func (c *configController) observe(ctx context.Context, config *config) (seen ro
 	return seen, corrupt
 }
 
+func (c *configController) compile(config *config) (*operand.Revision, schedconfig.Problems) {
+	env := c.environment()
+	env.HasControlPlane = slices.ContainsFunc(c.caches.nodes(), operand.IsControlPlane)
+	return operand.Compile(config, env)
+}
+
 // environment is what a config is checked against.
 func (c *configController) environment() operand.Environment {
-	return operand.Environment{
+	return c.caches.openShift.follow(operand.Environment{
 		APIServerVersion: c.cluster.apiServer.version(),
 		Image:            c.options.Image,
 		Repository:       c.options.SchedulerRepository,
@@ -66,7 +72,7 @@ func (c *configController) environment() operand.Environment {
 		OpenShift:        c.cluster.platform.openShift,
 		AssignsUID:       c.cluster.platform.assignsUID,
 		Secret:           c.caches.secret,
-	}
+	}, c.options.Release)
 }
 
 // leaseOf returns the lease that a config's pods compete for, or nil.

@@ -26,6 +26,8 @@ type Options struct {
 	LeaderElect bool
 	// Image is the release's scheduler image.
 	Image string
+	// Release is the version of the OpenShift release whose payload installed the operator, if one did.
+	Release string
 	// SchedulerRepository replaces upstream's, for a mirror.
 	SchedulerRepository string
 	// ImagePullSecrets are used by schedulers whose configs name none.
@@ -73,6 +75,7 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) error {
 	leading := together(
 		withWorkers(configs.controller, 4),
 		configs.activity.run,
+		reportToOpenShift(cluster, caches, configs, log),
 		withWorkers(newBinder(cluster, caches, recorder, log), 1),
 	)
 

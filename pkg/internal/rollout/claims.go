@@ -28,7 +28,7 @@ func (m *machine) claims() []string {
 		claims.Insert(operand.ProfilesOf(&m.Deployment.Spec.Template)...)
 	}
 	for _, pod := range m.Pods {
-		if !finished(pod) && (pod == m.lease.pod || m.present(pod)) {
+		if pod == m.lease.pod || m.present(pod) {
 			claims.Insert(operand.ProfilesOf(pod)...)
 		}
 	}

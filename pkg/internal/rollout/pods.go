@@ -18,9 +18,17 @@ func (m *machine) pod(name string) *corev1.Pod {
 	return nil
 }
 
-// present says whether a pod's process may still run. A pod on a lost node stays terminating for ever.
+// MayRun says whether a pod's process may still run. A pod on a lost node stays terminating for ever.
+func MayRun(pod *corev1.Pod, now time.Time) bool {
+	return !finished(pod) && (pod.DeletionTimestamp == nil || now.Before(pod.DeletionTimestamp.Add(lostAfter)))
+}
+
+// present is MayRun for a pod that may be nil, and asks to be woken when the answer changes by itself.
 func (m *machine) present(pod *corev1.Pod) bool {
-	return pod != nil && (pod.DeletionTimestamp == nil || !m.reached(pod.DeletionTimestamp.Add(lostAfter)))
+	if pod != nil && pod.DeletionTimestamp != nil {
+		m.wakeAt(pod.DeletionTimestamp.Add(lostAfter))
+	}
+	return pod != nil && MayRun(pod, m.now)
 }
 
 // schedulers returns the Deployment's pods that are not on their way out, of one revision or, for "", of all.
