@@ -1,0 +1,60 @@
+# Every replica reports the conditions, so each rule folds them into one series a config. The reason is dropped too,
+# or a change of reason would restart the wait.
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: kube-scheduler-operator
+  namespace: openshift-scheduler-operator
+  annotations:
+    include.release.openshift.io/self-managed-high-availability: "true"
+    include.release.openshift.io/single-node-developer: "true"
+spec:
+  groups:
+  - name: kube-scheduler-operator
+    rules:
+    - alert: SchedulerOperatorDown
+      expr: absent(up{namespace="openshift-scheduler-operator", job="kube-scheduler-operator"} == 1)
+      for: 15m
+      labels: {severity: warning, namespace: openshift-scheduler-operator}
+      annotations:
+        summary: No replica of the scheduler operator answers.
+        description: Running schedulers keep working, but edits have no effect and the other scheduler alerts are blind.
+        runbook_url: https://github.com/scheduler-operator/kube-scheduler-operator/blob/main/docs/alerts.md#scheduleroperatordown
+    - alert: SchedulerUnavailable
+      expr: max by (namespace, config) (kube_scheduler_operator_config_condition{condition="Available", reason!="Removed"}) == 0
+      for: 5m
+      labels: {severity: critical}
+      annotations:
+        summary: A scheduler has no ready pod.
+        description: Config {{ $labels.config }} has no ready scheduler. Pods that name its profiles stay pending unless another scheduler serves them.
+        runbook_url: https://github.com/scheduler-operator/kube-scheduler-operator/blob/main/docs/alerts.md#schedulerunavailable
+    - alert: SchedulerConfigDegraded
+      expr: max by (namespace, config) (kube_scheduler_operator_config_condition{condition="Degraded"}) == 1
+      for: 15m
+      labels: {severity: warning}
+      annotations:
+        summary: A scheduler does not run as its config says.
+        description: An edit of config {{ $labels.config }} was rejected or held, or its replicas are short.
+        runbook_url: https://github.com/scheduler-operator/kube-scheduler-operator/blob/main/docs/alerts.md#schedulerconfigdegraded
+    - alert: SchedulerRolloutStuck
+      expr: max by (namespace, config) (kube_scheduler_operator_config_condition{condition="Progressing"}) == 1
+      for: 30m
+      labels: {severity: warning}
+      annotations:
+        summary: A scheduler's rollout does not end.
+        description: Config {{ $labels.config }} has been rolling out for 30 minutes.
+        runbook_url: https://github.com/scheduler-operator/kube-scheduler-operator/blob/main/docs/alerts.md#schedulerrolloutstuck
+    # Only a primary that has led can lose the lead, and one that was told to run no pods gave it up.
+    - alert: SchedulerPrimaryLostLead
+      expr: |
+        max by (namespace, config) (kube_scheduler_operator_config_condition{config="cluster", condition="Active"}) == 0
+        and
+        max by (namespace, config) (max_over_time(kube_scheduler_operator_config_condition{config="cluster", condition="Active"}[1d])) == 1
+        unless
+        max by (namespace, config) (kube_scheduler_operator_config_condition{config="cluster", condition="Available", reason=~"Removed|Standby"})
+      for: 10m
+      labels: {severity: warning}
+      annotations:
+        summary: The primary scheduler no longer leads.
+        description: Config cluster led within the last day and does not now, so its settings have no effect.
+        runbook_url: https://github.com/scheduler-operator/kube-scheduler-operator/blob/main/docs/alerts.md#schedulerprimarylostlead
