@@ -4,6 +4,8 @@ export CGO_ENABLED := 0
 MODULE := github.com/scheduler-operator/kube-scheduler-operator
 BINARY := bin/kube-scheduler-operator
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+IMAGE ?= localhost/kube-scheduler-operator:$(VERSION)
+IMAGE_ARCHIVE ?= dist/kube-scheduler-operator-image.tar
 PACKAGES ?= ./...
 TESTFLAGS ?=
 
@@ -11,13 +13,22 @@ TESTFLAGS ?=
 WITH_BINARIES = dir=$$(hack/kube-binaries.sh) && KUBE_BIN_DIR="$$dir" OPERATOR_BIN="$(CURDIR)/$(BINARY)"
 
 .DEFAULT_GOAL := build
-.PHONY: help build demo sandbox test generate verify-generate lint kube-binaries clean bin/sandbox
+.PHONY: help build image dist demo sandbox test generate verify-generate lint kube-binaries clean bin/sandbox
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: ## Build bin/kube-scheduler-operator
 	go build -ldflags "-X $(MODULE)/pkg/internal/version.version=$(VERSION)" -o $(BINARY) ./cmd/kube-scheduler-operator
+
+image: build ## Write a loadable image archive into dist/, without a daemon; name it with IMAGE=NAME:TAG
+	mkdir -p "$(dir $(IMAGE_ARCHIVE))"
+	GOOS= GOARCH= go run ./test/cmd/image -binary $(BINARY) -name "$(IMAGE)" -output "$(IMAGE_ARCHIVE)"
+
+dist: build ## Write an archive of the binary into dist/
+	mkdir -p dist
+	tar -czf "dist/kube-scheduler-operator-$(VERSION)-$$(go env GOOS)-$$(go env GOARCH).tar.gz" \
+		-C "$(CURDIR)" LICENSE README.md -C "$(CURDIR)/bin" kube-scheduler-operator
 
 bin/sandbox:
 	go build -o $@ ./test/cmd/sandbox

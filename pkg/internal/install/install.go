@@ -1,0 +1,128 @@
+// Package install derives, from the release payload, the install for a cluster without a cluster-version operator.
+package install
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/yaml"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
+)
+
+const (
+	// monitoringLevel starts the names of the files that serve OpenShift's Prometheus.
+	monitoringLevel = "0000_90_"
+	// versionPlaceholder is replaced by the release's version when a release is built.
+	versionPlaceholder = "0.0.1-snapshot"
+)
+
+// releaseVariables tell the operator that it is part of a release.
+var releaseVariables = []string{"IMAGE", "OPERATOR_IMAGE_VERSION"}
+
+// Render returns YAML documents in an order that one kubectl apply accepts. The options must be valid.
+func Render(payload fs.FS, options Options) ([]byte, error) {
+	files, err := fs.Glob(payload, "*.yaml")
+	if err != nil {
+		return nil, err
+	}
+	var documents [][]byte
+	for _, file := range files {
+		if strings.HasPrefix(file, monitoringLevel) {
+			continue
+		}
+		rendered, err := renderFile(payload, file, options)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", file, err)
+		}
+		documents = append(documents, rendered...)
+	}
+	return bytes.Join(documents, []byte("---\n")), nil
+}
+
+func renderFile(payload fs.FS, file string, options Options) ([][]byte, error) {
+	content, err := fs.ReadFile(payload, file)
+	if err != nil {
+		return nil, err
+	}
+	var documents [][]byte
+	for decoder := utilyaml.NewYAMLToJSONDecoder(bytes.NewReader(content)); ; {
+		var object unstructured.Unstructured
+		if err := decoder.Decode(&object); errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			return nil, err
+		}
+		// Such an object is the ClusterOperator, or the default config, which would start a scheduler unasked.
+		if object.Object == nil || strings.HasSuffix(object.GroupVersionKind().Group, ".openshift.io") {
+			continue
+		}
+		if err := adapt(&object, options); err != nil {
+			return nil, err
+		}
+		document, err := yaml.Marshal(object.Object)
+		if err != nil {
+			return nil, err
+		}
+		documents = append(documents, document)
+	}
+}
+
+func adapt(object *unstructured.Unstructured, options Options) error {
+	annotations := object.GetAnnotations()
+	maps.DeleteFunc(annotations, func(key, _ string) bool { return strings.Contains(key, "release.openshift.io/") })
+	if len(annotations) == 0 {
+		annotations = nil
+	}
+	object.SetAnnotations(annotations)
+	if object.GetKind() != "Deployment" || object.GetName() != operand.OperatorName {
+		return nil
+	}
+
+	var deployment appsv1.Deployment
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &deployment); err != nil {
+		return err
+	}
+	adaptPod(&deployment.Spec.Template, options)
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&deployment)
+	if err != nil {
+		return err
+	}
+	delete(content, "status")
+	object.Object = content
+	return nil
+}
+
+func adaptPod(pod *corev1.PodTemplateSpec, options Options) {
+	maps.DeleteFunc(pod.Annotations, func(_, value string) bool { return value == versionPlaceholder })
+
+	// A managed cluster has no control-plane nodes.
+	nodes := pod.Spec.Affinity.NodeAffinity
+	for _, term := range nodes.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
+		nodes.PreferredDuringSchedulingIgnoredDuringExecution = append(nodes.PreferredDuringSchedulingIgnoredDuringExecution,
+			corev1.PreferredSchedulingTerm{Weight: 100, Preference: term})
+	}
+	nodes.RequiredDuringSchedulingIgnoredDuringExecution = nil
+
+	container := &pod.Spec.Containers[0]
+	container.Image = options.Image
+	container.Env = slices.DeleteFunc(container.Env, func(v corev1.EnvVar) bool { return slices.Contains(releaseVariables, v.Name) })
+	if options.SchedulerRepository != "" {
+		container.Args = append(container.Args, "--scheduler-repository="+options.SchedulerRepository)
+	}
+	for _, secret := range options.ImagePullSecrets {
+		container.Args = append(container.Args, "--image-pull-secret="+secret)
+		pod.Spec.ImagePullSecrets = append(pod.Spec.ImagePullSecrets, corev1.LocalObjectReference{Name: secret})
+	}
+}
