@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.."
 source hack/lib.sh
 
 OC_VERSION=4.20.2
-PROMETHEUS_VERSION=3
+PROMETHEUS_VERSION=2.34.0
 
 if [[ -n ${TEST_TOOLS_DIR:-} ]]; then
   echo "$TEST_TOOLS_DIR"
