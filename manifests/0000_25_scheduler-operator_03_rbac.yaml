@@ -59,6 +59,22 @@ rules:
   resources: [namespaces]
   resourceNames: [openshift-kube-scheduler]
   verbs: [list, watch, create, patch]
+# To learn who asks for metrics, and whether they may.
+- apiGroups: [authentication.k8s.io]
+  resources: [tokenreviews]
+  verbs: [create]
+- apiGroups: [authorization.k8s.io]
+  resources: [subjectaccessreviews]
+  verbs: [create]
+# Its own webhook, and this role, which owns the webhook so that an uninstall collects it.
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [validatingwebhookconfigurations]
+  resourceNames: [kube-scheduler-operator]
+  verbs: [list, watch, create, patch, delete]
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [clusterroles]
+  resourceNames: [kube-scheduler-operator]
+  verbs: [list, watch]
 # The primary's lease, which is released when its holder has exited.
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
@@ -141,6 +157,22 @@ rules:
   resources: [leases]
   resourceNames: [kube-scheduler-operator]
   verbs: [get, update]
+# The serving certificate: from OpenShift's service CA, or else its own.
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [openshift-service-ca.crt]
+  verbs: [list, watch]
+- apiGroups: [""]
+  resources: [secrets]
+  resourceNames: [kube-scheduler-operator-serving-cert]
+  verbs: [list, watch]
+- apiGroups: [""]
+  resources: [secrets]
+  resourceNames: [kube-scheduler-operator-self-signed-cert]
+  verbs: [list, watch, update]
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -170,6 +202,11 @@ rules:
   resources: [roles]
   resourceNames: [extension-apiserver-authentication-reader]
   verbs: [bind]
+# The CAs of client certificates.
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [extension-apiserver-authentication]
+  verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

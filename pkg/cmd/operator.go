@@ -8,6 +8,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/serving"
 )
 
 func newOperatorCommand() *cobra.Command {
@@ -27,6 +28,8 @@ that the ClusterOperator reports.`,
 	flags.BoolVar(&options.LeaderElect, "leader-elect", true, "Act only while holding the operator's lease. Switch this off only for a lone operator.")
 	flags.StringVar(&options.SchedulerRepository, "scheduler-repository", "", "Repository of the scheduler images, in place of upstream's.")
 	flags.StringSliceVar(&options.ImagePullSecrets, "image-pull-secret", nil, "Pull secret for schedulers whose configs name none.")
+	flags.StringVar(&options.Listen, "listen", "", "Address for health, metrics and the webhook over HTTPS, such as :8443. Without it nothing is served or registered.")
+	flags.StringVar(&options.AdvertiseAddress, "advertise-address", "", "HOST:PORT at which the API server reaches --listen, for an operator that is not behind its Service.")
 
 	logging := flag.NewFlagSet("klog", flag.ContinueOnError)
 	klog.InitFlags(logging)
@@ -35,6 +38,14 @@ that the ClusterOperator reports.`,
 
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		defer klog.Flush()
+		if options.AdvertiseAddress != "" {
+			if options.Listen == "" {
+				return usageErrorf("--advertise-address needs --listen")
+			}
+			if err := serving.CheckAddress(options.AdvertiseAddress); err != nil {
+				return usageErrorf("--advertise-address: %v", err)
+			}
+		}
 		config, err := connection.restConfig()
 		if err != nil {
 			return err

@@ -76,9 +76,24 @@ func newCaches(cluster *cluster) (*caches, error) {
 func (c *caches) start(ctx context.Context) {
 	c.ours.Start(ctx.Done())
 	c.openShift.start(ctx)
-	for _, factory := range []informers.SharedInformerFactory{c.all, c.schedulers, c.operator, c.labelled, c.system, c.primaryLease, c.leaseNamespace} {
+	for _, factory := range c.builtIn() {
 		factory.Start(ctx.Done())
 	}
+}
+
+// waitForSync waits for all that start has started.
+func (c *caches) waitForSync(ctx context.Context) {
+	c.ours.WaitForCacheSync(ctx.Done())
+	for _, factory := range c.builtIn() {
+		factory.WaitForCacheSync(ctx.Done())
+	}
+	for _, informer := range c.openShift.inputs() {
+		cache.WaitForCacheSync(ctx.Done(), informer.HasSynced)
+	}
+}
+
+func (c *caches) builtIn() []informers.SharedInformerFactory {
+	return []informers.SharedInformerFactory{c.all, c.schedulers, c.operator, c.labelled, c.system, c.primaryLease, c.leaseNamespace}
 }
 
 func (c *caches) configs() configinformers.KubeSchedulerOperatorConfigInformer {

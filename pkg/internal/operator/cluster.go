@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
@@ -23,6 +24,7 @@ type cluster struct {
 	kube      kubernetes.Interface
 	ours      versioned.Interface
 	openShift openshiftclient.Interface
+	dynamic   dynamic.Interface
 	apiServer *apiServer
 	platform  platform
 }
@@ -50,6 +52,9 @@ func connect(ctx context.Context, base *rest.Config) (*cluster, error) {
 	if c.openShift, err = openshiftclient.NewForConfigAndClient(config, httpClient); err != nil {
 		return nil, fmt.Errorf("setting up the client: %w", err)
 	}
+	if c.dynamic, err = dynamic.NewForConfigAndClient(config, httpClient); err != nil {
+		return nil, fmt.Errorf("setting up the client: %w", err)
+	}
 	builtIn := rest.CopyConfig(config)
 	builtIn.ContentType = runtime.ContentTypeProtobuf
 	if c.kube, err = kubernetes.NewForConfigAndClient(builtIn, httpClient); err != nil {
@@ -64,7 +69,7 @@ func connect(ctx context.Context, base *rest.Config) (*cluster, error) {
 }
 
 func (c *cluster) detect() error {
-	configs := v1alpha1.GroupVersion.WithResource("kubescheduleroperatorconfigs")
+	configs := v1alpha1.GroupVersion.WithResource(configResource)
 	installed, err := c.serves(configs)
 	if err != nil {
 		return err

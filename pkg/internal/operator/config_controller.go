@@ -34,6 +34,7 @@ type configController struct {
 	caches     *caches
 	options    Options
 	recorder   record.EventRecorder
+	metrics    *metrics
 
 	revisions revisionStore
 	claims    claims
@@ -42,6 +43,7 @@ type configController struct {
 
 func newConfigController(cluster *cluster, caches *caches, options Options, recorder record.EventRecorder, log events.Recorder) *configController {
 	c := &configController{cluster: cluster, caches: caches, options: options, recorder: recorder, activity: newActivity(cluster.kube)}
+	c.metrics = newMetrics(caches.configs().Lister())
 
 	primary := func(runtime.Object) []string { return []string{v1alpha1.PrimaryName} }
 	leadChanged := predicate.Funcs{UpdateFunc: leadChanged}
@@ -129,6 +131,7 @@ func (c *configController) forget(object runtime.Object) []string {
 	current, err := c.caches.configs().Lister().Get(gone.Name)
 	if err != nil {
 		c.activity.want(gone.Name, false)
+		c.metrics.forget(gone.Name)
 	}
 	if err != nil || current.UID != gone.UID {
 		c.revisions.forget(gone)

@@ -15,6 +15,7 @@ type event struct{ kind, reason, message string }
 
 // announce runs after a status is stored, so an event never tells of a decision that was lost.
 func (c *configController) announce(old, updated *config) {
+	c.metrics.count(old, updated)
 	for _, e := range eventsBetween(&old.Status, &updated.Status) {
 		klog.InfoS(e.message, "config", updated.Name, "reason", e.reason)
 		c.recorder.Event(updated, e.kind, e.reason, e.message)

@@ -32,6 +32,10 @@ type Options struct {
 	SchedulerRepository string
 	// ImagePullSecrets are used by schedulers whose configs name none.
 	ImagePullSecrets []string
+	// Listen is the address of the HTTPS server. Without it there is none, and no webhook is registered.
+	Listen string
+	// AdvertiseAddress is a HOST:PORT at which the API server calls the operator, instead of through its Service.
+	AdvertiseAddress string
 }
 
 // task runs until its context ends.
@@ -79,8 +83,23 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) error {
 		withWorkers(newBinder(cluster, caches, recorder, log), 1),
 	)
 
-	// Every replica fills its caches, so that a standby takes over at once.
+	serve := together()
+	if options.Listen != "" {
+		server, err := newServer(cluster, caches, configs, options, log)
+		if err != nil {
+			return err
+		}
+		serve, leading = server.Run, together(leading, server.KeepRegistered)
+	}
+
+	// Every replica fills its caches and serves, so that a standby takes over at once.
 	caches.start(ctx)
+	var serving sync.WaitGroup
+	serving.Go(func() { serve(ctx) })
+	defer func() {
+		cancel()
+		serving.Wait()
+	}()
 	go cluster.apiServer.follow(ctx, configs.enqueueAll)
 	if !options.LeaderElect {
 		leading(ctx)

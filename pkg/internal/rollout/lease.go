@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
 )
 
@@ -29,6 +30,14 @@ type leaseState struct {
 
 func (l leaseState) held() bool    { return l.holder != "" }
 func (l leaseState) foreign() bool { return l.held() && !l.ours }
+
+// OtherLeader returns the host of a scheduler that holds a config's lease and is not one of its pods, or "".
+func OtherLeader(config *v1alpha1.KubeSchedulerOperatorConfig, lease *coordinationv1.Lease, now time.Time) string {
+	if state := readLease(Seen{Config: config, Lease: lease}, now); state.foreign() {
+		return state.holder
+	}
+	return ""
+}
 
 func readLease(seen Seen, now time.Time) leaseState {
 	if seen.Lease == nil || seen.Lease.Spec.RenewTime == nil {

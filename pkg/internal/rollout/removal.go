@@ -2,8 +2,10 @@ package rollout
 
 import (
 	"slices"
+	"time"
 
 	operatorv1alpha1 "github.com/openshift/api/operator/v1alpha1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 )
@@ -20,9 +22,18 @@ func RemovalConfirmed(config *v1alpha1.KubeSchedulerOperatorConfig) bool {
 
 func (m *machine) removalAsked() bool { return RemovalAsked(m.Config) }
 
-// removalHeld covers an unheld lease too: between two of our leaders, the cluster still depends on us.
 func (m *machine) removalHeld() bool {
-	return m.removalAsked() && m.primary() && deployed(m.status) != "" && !m.lease.foreign() && !RemovalConfirmed(m.Config)
+	return m.removalAsked() && needsConfirmation(m.Config, m.status, m.lease)
+}
+
+// RemovalNeedsConfirmation says whether a config's removal would be held. lease is the one that its pods compete for, or nil.
+func RemovalNeedsConfirmation(config *v1alpha1.KubeSchedulerOperatorConfig, lease *coordinationv1.Lease, now time.Time) bool {
+	return needsConfirmation(config, &config.Status, readLease(Seen{Config: config, Lease: lease}, now))
+}
+
+// needsConfirmation covers an unheld lease too: between two of our leaders, the cluster still depends on us.
+func needsConfirmation(config *v1alpha1.KubeSchedulerOperatorConfig, status *v1alpha1.KubeSchedulerOperatorConfigStatus, lease leaseState) bool {
+	return config.Name == v1alpha1.PrimaryName && deployed(status) != "" && !lease.foreign() && !RemovalConfirmed(config)
 }
 
 // remove takes the pods away first. They keep their rights until they are gone, to release the lease.

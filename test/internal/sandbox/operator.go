@@ -63,7 +63,9 @@ var OperatorBinary = sync.OnceValues(func() (string, error) {
 type OperatorOptions struct {
 	// LeaderElect is off by default, so that an operator that was killed can be replaced at once.
 	LeaderElect bool
-	Args        []string
+	// Serve has the operator listen at OperatorAddress and register its webhook, which refuses bad edits.
+	Serve bool
+	Args  []string
 	// Env holds NAME=value pairs.
 	Env []string
 }
@@ -79,10 +81,16 @@ func (c *Cluster) StartOperator(ctx context.Context, options OperatorOptions) er
 		return fmt.Errorf("the operator's manifests must be installed first: %w", err)
 	}
 	args := []string{"operator", "--kubeconfig", kubeconfig, fmt.Sprint("--leader-elect=", options.LeaderElect)}
+	if options.Serve {
+		args = append(args, "--listen", c.OperatorAddress(), "--advertise-address", c.OperatorAddress())
+	}
 	cmd := exec.Command(binary, append(args, options.Args...)...)
 	cmd.Env = append(c.environment(), options.Env...)
 	return c.launch(operatorName, cmd)
 }
+
+// OperatorAddress is the HOST:PORT of an operator that was started with Serve.
+func (c *Cluster) OperatorAddress() string { return c.Address.String() + ":8443" }
 
 // StopOperator sends the operator SIGTERM and waits for it.
 func (c *Cluster) StopOperator() { c.stop(operatorName) }

@@ -1,0 +1,71 @@
+package serving
+
+import (
+	"fmt"
+	"net"
+	"net/netip"
+	"strconv"
+
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/utils/ptr"
+)
+
+// ServicePort is the port of the operator's Service.
+const ServicePort = 443
+
+// Endpoint is how the API server reaches the server.
+type Endpoint struct {
+	// Service also gives the certificates' Secrets their namespace and the start of their names.
+	Service types.NamespacedName
+	// Address, if set, is a HOST:PORT that is called instead of the Service.
+	Address string
+}
+
+// CheckAddress says why a HOST:PORT cannot be an Endpoint's Address.
+func CheckAddress(address string) error {
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return fmt.Errorf("%q is not HOST:PORT", address)
+	}
+	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 {
+		return fmt.Errorf("the port of %q is not a number from 1 to 65535", address)
+	}
+	if ip, err := netip.ParseAddr(host); ip.IsUnspecified() || err != nil && len(validation.IsDNS1123Subdomain(host)) > 0 {
+		return fmt.Errorf("%q does not start with a host's name or IP address", address)
+	}
+	return nil
+}
+
+func (e Endpoint) address() string {
+	if e.Address != "" {
+		return e.Address
+	}
+	return fmt.Sprintf("%s.%s.svc:%d", e.Service.Name, e.Service.Namespace, ServicePort)
+}
+
+// host is the name that the API server expects in the certificate.
+func (e Endpoint) host() string {
+	host, _, _ := net.SplitHostPort(e.address())
+	return host
+}
+
+// Target is what a registration has to say of the server.
+type Target struct {
+	Endpoint
+	CABundle []byte
+}
+
+// Webhook points at what [Server.Admit] serves under a name.
+func (t Target) Webhook(name string) admissionregistrationv1.WebhookClientConfig {
+	config, path := admissionregistrationv1.WebhookClientConfig{CABundle: t.CABundle}, admissionPrefix+name
+	if t.Address != "" {
+		config.URL = ptr.To("https://" + t.Address + path)
+		return config
+	}
+	config.Service = &admissionregistrationv1.ServiceReference{
+		Namespace: t.Service.Namespace, Name: t.Service.Name, Path: &path, Port: ptr.To[int32](ServicePort),
+	}
+	return config
+}
