@@ -5,7 +5,8 @@ MODULE := github.com/scheduler-operator/kube-scheduler-operator
 BINARY := bin/kube-scheduler-operator
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 IMAGE ?= localhost/kube-scheduler-operator:$(VERSION)
-IMAGE_ARCHIVE ?= dist/kube-scheduler-operator-image.tar
+DIST ?= dist
+IMAGE_ARCHIVE ?= $(DIST)/kube-scheduler-operator-image.tar
 PACKAGES ?= ./...
 TESTFLAGS ?=
 
@@ -13,7 +14,7 @@ TESTFLAGS ?=
 WITH_BINARIES = dir=$$(hack/kube-binaries.sh) && KUBE_BIN_DIR="$$dir" OPERATOR_BIN="$(CURDIR)/$(BINARY)"
 
 .DEFAULT_GOAL := build
-.PHONY: help build image dist demo sandbox test generate verify-generate lint kube-binaries clean bin/sandbox
+.PHONY: help build image dist demo sandbox test generate verify-generate verify-install lint kube-binaries clean bin/sandbox
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -26,8 +27,8 @@ image: build ## Write a loadable image archive into dist/, without a daemon; nam
 	GOOS= GOARCH= go run ./test/cmd/image -binary $(BINARY) -name "$(IMAGE)" -output "$(IMAGE_ARCHIVE)"
 
 dist: build ## Write an archive of the binary into dist/
-	mkdir -p dist
-	tar -czf "dist/kube-scheduler-operator-$(VERSION)-$$(go env GOOS)-$$(go env GOARCH).tar.gz" \
+	mkdir -p "$(DIST)"
+	tar -czf "$(DIST)/kube-scheduler-operator-$(VERSION)-$$(go env GOOS)-$$(go env GOARCH).tar.gz" \
 		-C "$(CURDIR)" LICENSE README.md -C "$(CURDIR)/bin" kube-scheduler-operator
 
 bin/sandbox:
@@ -47,6 +48,9 @@ generate: ## Regenerate the deep copies, clients and CRDs
 
 verify-generate: ## Fail if generated files are out of date
 	hack/verify-generate.sh
+
+verify-install: ## Run the binaries from go install, a git URL and make dist outside the checkout
+	hack/verify-install.sh
 
 lint: ## Run go vet and golangci-lint
 	go vet ./...

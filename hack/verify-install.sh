@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# Gets the binary in each way that a user can, and runs it away from the checkout, where only embedded files can serve it.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+# shellcheck source=hack/lib.sh
+source hack/lib.sh
+
+export CGO_ENABLED=0
+module=$(go list -m)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+try() (
+  cd "$work/$1"
+  echo '{apiVersion: kubescheduler.config.k8s.io/v1, kind: KubeSchedulerConfiguration, percentageOfNodesToScore: 30}' >edit.yaml
+  ./kube-scheduler-operator render edit.yaml >rendered.yaml
+  grep -q 'percentageOfNodesToScore: 30' rendered.yaml || die "$1: render lost the edit"
+  ./kube-scheduler-operator manifests --image example.com/operator:v1 >install.yaml
+  grep -q 'image: example.com/operator:v1' install.yaml || die "$1: manifests printed no operator"
+  say "ok: $1"
+)
+
+GOBIN=$work/checkout go install ./cmd/kube-scheduler-operator
+try checkout
+
+make --silent dist DIST="$work/archive"
+tar -xzf "$work"/archive/*.tar.gz -C "$work/archive"
+try archive
+
+if ! commit=$(git rev-parse HEAD); then
+  say "warning: go install from a git URL is SKIPPED: this is no git checkout"
+  exit
+fi
+# Git reads the module's URL from this checkout, so Go packs the last commit as it would a published one.
+GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0="url.file://$PWD.insteadOf" GIT_CONFIG_VALUE_0="https://$module" \
+  GOPRIVATE=$module GONOPROXY=$module GOBIN=$work/git go install "$module/cmd/kube-scheduler-operator@$commit"
+try git
