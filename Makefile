@@ -5,16 +5,19 @@ MODULE := github.com/scheduler-operator/kube-scheduler-operator
 BINARY := bin/kube-scheduler-operator
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 IMAGE ?= localhost/kube-scheduler-operator:$(VERSION)
+# To an operator that a target starts, IMAGE would mean the scheduler's image.
+unexport IMAGE
 DIST ?= dist
 IMAGE_ARCHIVE ?= $(DIST)/kube-scheduler-operator-image.tar
 PACKAGES ?= ./...
 TESTFLAGS ?=
+E2EFLAGS ?=
 
 # Runs the rest of the line with the Kubernetes binaries, fetched if need be, and the operator just built.
 WITH_BINARIES = dir=$$(hack/kube-binaries.sh) && KUBE_BIN_DIR="$$dir" OPERATOR_BIN="$(CURDIR)/$(BINARY)"
 
 .DEFAULT_GOAL := build
-.PHONY: help build image dist demo sandbox test generate verify-generate verify-install lint kube-binaries clean bin/sandbox
+.PHONY: help build image dist demo sandbox test e2e kind-e2e generate verify-generate verify-install lint kube-binaries clean bin/sandbox
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -42,6 +45,16 @@ sandbox: build bin/sandbox ## Run a throwaway local cluster with the operator un
 
 test: build ## Run the tests; narrow them with PACKAGES=./pkg/... or TESTFLAGS='-run Name'
 	tools=$$(hack/test-tools.sh) && $(WITH_BINARIES) TEST_TOOLS_DIR="$$tools" go test -count 1 -timeout 60m -parallel 4 $(TESTFLAGS) $(PACKAGES)
+
+# An image of its own keeps a test from overwriting the one in dist/.
+e2e kind-e2e: IMAGE = localhost/kube-scheduler-operator:e2e
+e2e kind-e2e: IMAGE_ARCHIVE = bin/e2e-image.tar
+
+e2e: image ## Install the image on a real kubelet and test it there; needs root
+	hack/e2e.sh "$(IMAGE)" "$(IMAGE_ARCHIVE)" $(E2EFLAGS)
+
+kind-e2e: image ## Run the same tests on a throwaway kind cluster
+	hack/kind-e2e.sh "$(IMAGE)" "$(IMAGE_ARCHIVE)" $(E2EFLAGS)
 
 generate: ## Regenerate the deep copies, clients and CRDs
 	hack/generate.sh
