@@ -1,0 +1,86 @@
+package integration_test
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/test/internal/sandbox"
+)
+
+func TestWithOpenShiftsAPIs(t *testing.T) {
+	t.Parallel()
+	c := newClusterWithoutOperator(t, sandbox.Options{})
+	module, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/openshift/api").Output()
+	c.must(err)
+	for _, crd := range []string{
+		"0000_00_cluster-version-operator_01_clusteroperators",
+		"0000_10_config-operator_01_apiservers-Default",
+		"0000_10_config-operator_01_featuregates",
+		"0000_10_config-operator_01_schedulers-SelfManagedHA-Default",
+	} {
+		c.Kubectl("create", "-f", filepath.Join(strings.TrimSpace(string(module)), "config/v1/zz_generated.crd-manifests", crd+".crd.yaml"))
+	}
+	c.Kubectl("wait", "crd", "--all", "--for=condition=Established", "--timeout=3m")
+	c.Eventually("OpenShift's objects are accepted", func(ctx context.Context) error {
+		return c.Cluster.ApplyYAML(ctx, `---
+{apiVersion: config.openshift.io/v1, kind: ClusterOperator, metadata: {name: kube-scheduler}, spec: {}}
+---
+{apiVersion: config.openshift.io/v1, kind: Scheduler, metadata: {name: cluster}, spec: {profile: HighNodeUtilization}}
+---
+{apiVersion: config.openshift.io/v1, kind: FeatureGate, metadata: {name: cluster}, spec: {}}
+---
+{apiVersion: config.openshift.io/v1, kind: APIServer, metadata: {name: cluster}, spec: {}}`)
+	})
+	c.Kubectl("patch", "featuregate", "cluster", "--subresource=status", "--type=merge", "-p",
+		`{"status":{"featureGates":[{"version":"4.99.0","enabled":[{"name":"AzureWorkloadIdentity"}],"disabled":[{"name":"ContextualLogging"}]}]}}`)
+	c.create("cluster", "{takeover: IfAlone, replicas: 1}")
+	c.StartOperator(sandbox.OperatorOptions{Env: []string{"OPERATOR_IMAGE_VERSION=4.99.0"}})
+
+	awaitOutput := func(c *cluster, want string, args ...string) {
+		c.Eventually(want, func(ctx context.Context) error {
+			got, err := c.Cluster.Kubectl(ctx, args...)
+			if err == nil && !strings.Contains(got, want) {
+				err = fmt.Errorf("kubectl %v printed %q", args, got)
+			}
+			return err
+		})
+	}
+	const healthy = "4.99.0 Available=True Progressing=False Degraded=False Upgradeable=True"
+	reported := []string{"get", "clusteroperator", "scheduler", "-o", `jsonpath={.status.versions[0].version}{range .status.conditions[*]} {.type}={.status}{end}`}
+	flags := []string{"get", "deployment", "-n", sandbox.SchedulerNamespace, "scheduler-cluster", "-o", "jsonpath={.spec.template.spec.containers[0].args}"}
+
+	c.step("IfAlone runs nothing beside the stock operator", func(t *testing.T, c *cluster) {
+		c.settled("cluster", "Available=True/Standby")
+		awaitOutput(c, healthy, reported...)
+		if pods := c.servingPods("cluster"); len(pods) > 0 {
+			t.Errorf("%d scheduler pods run", len(pods))
+		}
+	})
+	c.step("alone it serves, with the cluster's preset and gates", func(_ *testing.T, c *cluster) {
+		c.Kubectl("delete", "clusteroperator", "kube-scheduler")
+		revision := c.serving("cluster").Status.CurrentRevision
+		c.wantBoundBy("cluster", "default-scheduler")
+		awaitOutput(c, "MostAllocated", "get", "configmap", "-n", sandbox.SchedulerNamespace, "scheduler-cluster-"+revision, "-o", "yaml")
+		awaitOutput(c, `"--feature-gates=ContextualLogging=false","--tls-min-version=VersionTLS12"`, flags...)
+		awaitOutput(c, "137", "get", "lease", "-n", "openshift-kube-scheduler", "kube-scheduler", "-o", "jsonpath={.spec.leaseDurationSeconds}")
+	})
+	c.step("a new TLS profile rolls out", func(_ *testing.T, c *cluster) {
+		c.Kubectl("patch", "apiserver", "cluster", "--type=merge", "-p", `{"spec":{"tlsSecurityProfile":{"type":"Modern","modern":{}}}}`)
+		awaitOutput(c, `"--tls-min-version=VersionTLS13"]`, flags...)
+		c.serving("cluster")
+	})
+	c.step("the ClusterOperator comes back, and no secondary degrades it", func(_ *testing.T, c *cluster) {
+		c.create("broken", "{kubeSchedulerConfig: {parallelizm: 3}}")
+		c.settled("broken", "Degraded=True")
+		c.Kubectl("delete", "clusteroperator", "scheduler", "--wait=false")
+		awaitOutput(c, healthy, reported...)
+	})
+	c.step("the primary does", func(_ *testing.T, c *cluster) {
+		c.edit("cluster", "{kubeSchedulerConfig: {parallelizm: 3}}")
+		awaitOutput(c, "Available=True Progressing=False Degraded=True", reported...)
+	})
+}
