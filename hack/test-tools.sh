@@ -1,33 +1,47 @@
 #!/usr/bin/env bash
 # Prints a folder that holds oc and promtool, which some tests run, and fetches them if need be.
-# Without conda it prints nothing, and those tests skip. With CI=true it fails instead.
+# If it cannot, it prints nothing, and those tests skip. With CI=true it fails instead.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=hack/lib.sh
 source hack/lib.sh
 
 OC_VERSION=4.20.2
-PROMETHEUS_VERSION=2.34.0
 
 if [[ -n ${TEST_TOOLS_DIR:-} ]]; then
   echo "$TEST_TOOLS_DIR"
   exit
 fi
+prefix=$CACHE/test-tools-$OC_VERSION
 
-name=test-tools-oc$OC_VERSION-prometheus$PROMETHEUS_VERSION
-prefix=$CACHE/$name
-lock "$name"
-if [[ ! -e $prefix/complete ]]; then
-  if ! find_conda >/dev/null; then
-    problem="fetching oc and promtool needs micromamba, mamba or conda; or set TEST_TOOLS_DIR to a folder that has them"
+fetch_oc() {
+  find_conda >/dev/null && conda_install "$prefix/conda" "openshift-cli=$OC_VERSION" && ln -sf "$prefix/conda/bin/oc" "$prefix/bin/oc"
+}
+
+# conda-forge's prometheus has no promtool. Debian's is unpacked, with package lists of its own, so this needs no root.
+fetch_promtool() {
+  if command -v promtool >/dev/null; then
+    ln -sf "$(command -v promtool)" "$prefix/bin/promtool"
+    return
+  fi
+  command -v apt-get >/dev/null || return
+  local work=$prefix/apt
+  local apt=(apt-get -qq -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work" -o "APT::Sandbox::User=$(id -un)")
+  say "Unpacking promtool from the distribution's package into $prefix"
+  rm -rf "$work" && mkdir -p "$work/lists/partial"
+  # Older releases keep it in the server's package.
+  (cd "$work" && "${apt[@]}" update && { "${apt[@]}" download promtool 2>/dev/null || "${apt[@]}" download prometheus; } &&
+    dpkg-deb --extract ./*.deb root) >&2 && mv "$work/root/usr/bin/promtool" "$prefix/bin/" && rm -rf "$work"
+}
+
+lock test-tools
+mkdir -p "$prefix/bin"
+for tool in oc promtool; do
+  if [[ ! -x $prefix/bin/$tool ]] && ! "fetch_$tool"; then
+    problem="cannot fetch $tool (oc needs micromamba, mamba or conda; promtool needs apt-get); set TEST_TOOLS_DIR to a folder that has both"
     [[ ${CI:-} != true ]] || die "$problem"
     say "warning: some tests will be SKIPPED: $problem"
     exit
   fi
-  conda_install "$prefix" "openshift-cli=$OC_VERSION" "prometheus=$PROMETHEUS_VERSION"
-  for tool in oc promtool; do
-    [[ -x $prefix/bin/$tool ]] || die "conda-forge's packages did not install $prefix/bin/$tool"
-  done
-  touch "$prefix/complete"
-fi
+done
 echo "$prefix/bin"
