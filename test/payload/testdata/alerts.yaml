@@ -1,0 +1,97 @@
+# For promtool test rules. TestAlertsWithPromtool writes rules.yaml from the payload.
+rule_files: [rules.yaml]
+tests:
+- name: the operator is down only when no replica answers
+  interval: 1m
+  input_series:
+  - series: up{namespace="openshift-scheduler-operator",job="kube-scheduler-operator",pod="a"}
+    values: 0x60
+  - series: up{namespace="openshift-scheduler-operator",job="kube-scheduler-operator",pod="b"}
+    values: 1x19 0x40
+  alert_rule_test:
+  - {eval_time: 30m, alertname: SchedulerOperatorDown, exp_alerts: []}
+  - {eval_time: 40m, alertname: SchedulerOperatorDown, exp_alerts: [{exp_labels: {severity: warning, namespace: openshift-scheduler-operator}}]}
+- name: a scheduler without pods is unavailable, unless it was removed
+  interval: 1m
+  input_series:
+  - series: kube_scheduler_operator_config_condition{pod="a",config="batch",condition="Available",reason="NoReadyPods"}
+    values: 0x10
+  - series: kube_scheduler_operator_config_condition{pod="b",config="batch",condition="Available",reason="NoReadyPods"}
+    values: 0x10
+  - series: kube_scheduler_operator_config_condition{pod="a",config="old",condition="Available",reason="Removed"}
+    values: 0x10
+  - series: kube_scheduler_operator_config_condition{pod="a",config="cluster",condition="Available",reason="Standby"}
+    values: 1x10
+  alert_rule_test:
+  - {eval_time: 4m, alertname: SchedulerUnavailable, exp_alerts: []}
+  - {eval_time: 6m, alertname: SchedulerUnavailable, exp_alerts: [{exp_labels: {severity: critical, config: batch}}]}
+- name: a change of reason does not restart the wait
+  interval: 1m
+  input_series:
+  - series: kube_scheduler_operator_config_condition{pod="a",config="cluster",condition="Degraded",reason="InvalidConfig"}
+    values: 1x9 stale
+  - series: kube_scheduler_operator_config_condition{pod="a",config="cluster",condition="Degraded",reason="CanaryFailed"}
+    values: _x10 1x20
+  - series: kube_scheduler_operator_config_condition{pod="a",config="batch",condition="Degraded",reason="AsExpected"}
+    values: 0x30
+  alert_rule_test:
+  - {eval_time: 14m, alertname: SchedulerConfigDegraded, exp_alerts: []}
+  - {eval_time: 16m, alertname: SchedulerConfigDegraded, exp_alerts: [{exp_labels: {severity: warning, config: cluster}}]}
+- name: only a long rollout is stuck
+  interval: 1m
+  input_series:
+  - series: kube_scheduler_operator_config_condition{pod="a",config="cluster",condition="Progressing",reason="Verifying"}
+    values: 1x40
+  - series: kube_scheduler_operator_config_condition{pod="a",config="batch",condition="Progressing",reason="RollingOut"}
+    values: 1x5 stale
+  alert_rule_test:
+  - {eval_time: 29m, alertname: SchedulerRolloutStuck, exp_alerts: []}
+  - {eval_time: 31m, alertname: SchedulerRolloutStuck, exp_alerts: [{exp_labels: {severity: warning, config: cluster}}]}
+- name: a primary that led has lost the lead, though the operator's pod is another
+  interval: 1m
+  input_series:
+  - series: kube_scheduler_operator_config_condition{pod="a",config="cluster",condition="Active",reason="AsExpected"}
+    values: 1x9 stale
+  - series: kube_scheduler_operator_config_condition{pod="b",config="cluster",condition="Active",reason="LeaseHeldByOtherScheduler"}
+    values: _x10 0x30
+  - series: kube_scheduler_operator_config_condition{pod="b",config="cluster",condition="Available",reason="AsExpected"}
+    values: 1x40
+  alert_rule_test:
+  - {eval_time: 19m, alertname: SchedulerPrimaryLostLead, exp_alerts: []}
+  - {eval_time: 21m, alertname: SchedulerPrimaryLostLead, exp_alerts: [{exp_labels: {severity: warning, config: cluster}}]}
+- name: an IfAlone primary that never led has lost nothing
+  interval: 1m
+  input_series:
+  - series: kube_scheduler_operator_config_condition{pod="a",config="cluster",condition="Active",reason="Standby"}
+    values: 0x40
+  - series: kube_scheduler_operator_config_condition{pod="a",config="cluster",condition="Available",reason="Standby"}
+    values: 1x40
+  alert_rule_test:
+  - {eval_time: 40m, alertname: SchedulerPrimaryLostLead, exp_alerts: []}
+- name: a primary that has always waited for the stock scheduler has lost nothing
+  interval: 1m
+  input_series:
+  - series: kube_scheduler_operator_config_condition{pod="a",config="cluster",condition="Active",reason="LeaseHeldByOtherScheduler"}
+    values: 0x40
+  alert_rule_test:
+  - {eval_time: 40m, alertname: SchedulerPrimaryLostLead, exp_alerts: []}
+- name: a removed primary gave the lead up
+  interval: 1m
+  input_series:
+  - series: kube_scheduler_operator_config_condition{pod="a",config="cluster",condition="Active",reason="AsExpected"}
+    values: 1x9 stale
+  - series: kube_scheduler_operator_config_condition{pod="a",config="cluster",condition="Active",reason="Removed"}
+    values: _x10 0x30
+  - series: kube_scheduler_operator_config_condition{pod="a",config="cluster",condition="Available",reason="Removed"}
+    values: _x10 0x30
+  alert_rule_test:
+  - {eval_time: 40m, alertname: SchedulerPrimaryLostLead, exp_alerts: []}
+- name: a change of leader is no loss
+  interval: 1m
+  input_series:
+  - series: kube_scheduler_operator_config_condition{pod="a",config="cluster",condition="Active",reason="AsExpected"}
+    values: 1x9 stale 1x30
+  - series: kube_scheduler_operator_config_condition{pod="a",config="cluster",condition="Active",reason="LeaseNotHeld"}
+    values: _x10 0 stale
+  alert_rule_test:
+  - {eval_time: 25m, alertname: SchedulerPrimaryLostLead, exp_alerts: []}
