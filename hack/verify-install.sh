@@ -27,11 +27,11 @@ make --silent dist DIST="$work/archive"
 tar -xzf "$work"/archive/*.tar.gz -C "$work/archive"
 try archive
 
-if ! commit=$(git rev-parse HEAD); then
-  say "warning: go install from a git URL is SKIPPED: this is no git checkout"
+if [[ ! -e .git || $(git rev-parse --is-shallow-repository) != false ]]; then
+  say "warning: go install from a git URL is SKIPPED: Go needs a git checkout with its whole history"
   exit
 fi
 # Git reads the module's URL from this checkout, so Go packs the last commit as it would a published one.
 GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0="url.file://$PWD.insteadOf" GIT_CONFIG_VALUE_0="https://$module" \
-  GOPRIVATE=$module GONOPROXY=$module GOBIN=$work/git go install "$module/cmd/kube-scheduler-operator@$commit"
+  GOPRIVATE=$module GONOPROXY=$module GOBIN=$work/git go install "$module/cmd/kube-scheduler-operator@$(git rev-parse HEAD)"
 try git
