@@ -133,7 +133,8 @@ func (c *cluster) inventory() (objects sets.Set[string]) {
 	return objects
 }
 
-// listEverything names the objects of every kind in every namespace, except events, which expire.
+// listEverything names the objects of every kind in every namespace, except events and the nodes' leases,
+// which come in their own time.
 func (c *cluster) listEverything(ctx context.Context) (sets.Set[string], error) {
 	served, err := c.kube.Discovery().ServerPreferredResources()
 	if err != nil {
@@ -153,7 +154,9 @@ func (c *cluster) listEverything(ctx context.Context) (sets.Set[string], error) 
 			return nil, err
 		}
 		for _, object := range list.Items {
-			objects.Insert(fmt.Sprintf("%s %s/%s", resource.GroupResource(), object.GetNamespace(), object.GetName()))
+			if object.GetNamespace() != corev1.NamespaceNodeLease {
+				objects.Insert(fmt.Sprintf("%s %s/%s", resource.GroupResource(), object.GetNamespace(), object.GetName()))
+			}
 		}
 	}
 	return objects, nil
