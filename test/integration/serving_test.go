@@ -1,0 +1,311 @@
+package integration_test
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/test/internal/sandbox"
+)
+
+const (
+	webhookConfiguration = "kube-scheduler-operator"
+	ownCertSecret        = "kube-scheduler-operator-self-signed-cert"
+	typoPatch            = `{"spec":{"kubeSchedulerConfig":{"percentageOfNodeToScore":30}}}`
+	typoAdvice           = "did you mean percentageOfNodesToScore?"
+)
+
+func TestServing(t *testing.T) {
+	t.Parallel()
+	c := newClusterWithoutOperator(t, sandbox.Options{Heartbeat: heartbeat})
+	c.StartOperator(sandbox.OperatorOptions{Serve: true, LeaderElect: true})
+	c.create(primary, "{replicas: 1, kubeSchedulerConfig: {percentageOfNodesToScore: 20}}")
+	c.serving(primary)
+	c.awaitWebhook()
+
+	c.step("oc edit refuses a typo and saves a good edit", testOCEdit)
+	c.step("a dry run is refused or warned", testDryRun)
+	c.step("removing the active primary needs confirmation", testRemovalRefused)
+	c.step("health is open and metrics are not", testMetrics)
+	c.step("a changed registration is put back", testRegistrationDrift)
+	c.step("a new certificate is trusted before it is served", testRotation)
+	c.step("the service CA takes over once it has issued a certificate", testServiceCA)
+	c.step("at rest there is only the lease and watches", testRest)
+	c.step("edits are stored while the operator is down", testFailsOpen)
+	c.step("an uninstall collects the registration", func(_ *testing.T, c *cluster) {
+		c.Kubectl("delete", "clusterrole", "kube-scheduler-operator")
+		c.Eventually("the registration to go", func(ctx context.Context) error {
+			if _, err := c.registration(ctx); !apierrors.IsNotFound(err) {
+				return errors.Join(errors.New("it is not gone"), err)
+			}
+			return nil
+		})
+	})
+}
+
+func testOCEdit(t *testing.T, c *cluster) {
+	tools := os.Getenv("TEST_TOOLS_DIR")
+	if tools == "" {
+		if os.Getenv("CI") == "true" {
+			t.Fatal("TEST_TOOLS_DIR is not set; run make test")
+		}
+		t.Skip("SKIPPED: oc edit is NOT tested, since TEST_TOOLS_DIR names no folder with oc; run make test")
+	}
+	// edit returns what oc printed, and the file as the editor last found it.
+	edit := func(substitution string, flags ...string) (sandbox.Result, string) {
+		dir := t.TempDir()
+		editor := filepath.Join(dir, "editor")
+		c.must(os.WriteFile(editor, fmt.Appendf(nil, "cp \"$1\" \"$HOME/shown\"\nsed '%s' \"$HOME/shown\" >\"$1\"\n", substitution), 0o600))
+		oc := exec.CommandContext(t.Context(), filepath.Join(tools, "oc"), "--kubeconfig", c.Kubeconfig, "edit", "ksoc", primary)
+		oc.Args = append(oc.Args, flags...)
+		oc.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TMPDIR=" + dir, "KUBE_EDITOR=sh " + editor}
+		result, err := sandbox.Run(oc)
+		c.must(err)
+		shown, err := os.ReadFile(filepath.Join(dir, "shown"))
+		c.must(err)
+		header, _, _ := strings.Cut(string(shown), "apiVersion:")
+		t.Logf("%s: %+v\n%s", substitution, result, header)
+		return result, header
+	}
+	before := c.serving(primary)
+
+	result, header := edit("s/ percentageOfNodesToScore:/ percentageOfNodeToScore:/")
+	if result.ExitCode == 0 || !strings.Contains(header, "spec.kubeSchedulerConfig.percentageOfNodeToScore: ") || !strings.Contains(header, typoAdvice) {
+		t.Error("a typo in the override should fail, and reopen the editor with its path and the suggestion")
+	}
+	// The API server drops an unknown field of spec before any webhook sees it, and oc by default asks it to keep quiet.
+	result, header = edit("s/^spec:$/spec:\\n  presett: NoScoring/", "--validate=strict")
+	if !strings.Contains(result.Stderr+header, `unknown field "spec.presett"`) {
+		t.Error("a typo in a field of spec should be named")
+	}
+	if now := c.serving(primary); now.Generation != before.Generation {
+		t.Fatalf("a typo was stored: %+v", now.Spec)
+	}
+
+	if result, _ = edit("s/ percentageOfNodesToScore: 20/ percentageOfNodesToScore: 30/"); result.ExitCode != 0 {
+		t.Fatal("a good edit failed")
+	}
+	if after := c.serving(primary); after.Status.CurrentRevision == before.Status.CurrentRevision {
+		t.Error("a good edit made no new revision")
+	}
+}
+
+func testDryRun(t *testing.T, c *cluster) {
+	for name, tc := range map[string]struct {
+		name, spec, want string
+		refused          bool
+	}{
+		"a typo in the override":  {"batch", "{kubeSchedulerConfig: {percentageOfNodeToScore: 30}}", typoAdvice, true},
+		"a typo in spec":          {"batch", "{presett: NoScoring}", `unknown field "spec.presett"`, true},
+		"a field that is ignored": {"batch", "{kubeSchedulerConfig: {clientConnection: {kubeconfig: /x}}}", "Warning: spec.kubeSchedulerConfig.clientConnection.kubeconfig: ", false},
+		"a Secret still to come":  {"batch", "{secretMounts: [later]}", `Warning: spec.secretMounts[0]: there is no Secret "later"`, false},
+		"an unmanaged config":     {primary, "{managementState: Unmanaged}", "Warning: this spec has no effect while spec.managementState is Unmanaged", false},
+	} {
+		kubectl := exec.CommandContext(t.Context(), filepath.Join(c.BinDir, "kubectl"), "--kubeconfig", c.Kubeconfig, "apply", "--dry-run=server", "-f", "-")
+		kubectl.Env = []string{"HOME=" + c.Dir}
+		kubectl.Stdin = strings.NewReader(fmt.Sprintf(
+			"apiVersion: kubescheduler.operator.openshift.io/v1alpha1\nkind: KubeSchedulerOperatorConfig\nmetadata: {name: %s}\nspec: %s\n", tc.name, tc.spec))
+		result, err := sandbox.Run(kubectl)
+		c.must(err)
+		t.Logf("%s: %s", name, result.Stderr)
+		if refused := result.ExitCode != 0; refused != tc.refused || !strings.Contains(result.Stderr, tc.want) {
+			t.Errorf("%s: got %+v, want refused=%t and %q", name, result, tc.refused, tc.want)
+		}
+	}
+}
+
+func testRemovalRefused(t *testing.T, c *cluster) {
+	const annotation = "kubescheduler.operator.openshift.io/confirm-removal"
+	ctx := t.Context()
+	_, removeErr := c.configs().Patch(ctx, primary, types.MergePatchType, []byte(`{"spec":{"managementState":"Removed"}}`), metav1.PatchOptions{})
+	for what, err := range map[string]error{
+		"Removed":    removeErr,
+		"delete":     c.configs().Delete(ctx, primary, metav1.DeleteOptions{}),
+		"delete all": c.configs().DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}),
+	} {
+		if !apierrors.IsForbidden(err) || !strings.Contains(err.Error(), annotation+"=true") {
+			t.Errorf("%s: got %v, want a refusal that names the annotation", what, err)
+		}
+	}
+	c.Kubectl("annotate", "ksoc", primary, annotation+"=true")
+	c.must(c.configs().Delete(ctx, primary, metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}))
+}
+
+func testMetrics(t *testing.T, c *cluster) {
+	c.Kubectl("create", "serviceaccount", "scraper")
+	c.Kubectl("create", "serviceaccount", "stranger")
+	c.Kubectl("create", "clusterrole", "scraper", "--verb=get", "--non-resource-url=/metrics")
+	c.Kubectl("create", "clusterrolebinding", "scraper", "--clusterrole=scraper", "--serviceaccount=default:scraper")
+	token := func(account string) string { return strings.TrimSpace(c.Kubectl("create", "token", account)) }
+
+	for name, tc := range map[string]struct {
+		path, token string
+		want        int
+	}{
+		"liveness":                  {"/healthz", "", http.StatusOK},
+		"readiness":                 {"/readyz", "", http.StatusOK},
+		"metrics without a token":   {"/metrics", "", http.StatusForbidden},
+		"metrics with a bad token":  {"/metrics", "expired", http.StatusUnauthorized},
+		"metrics without the right": {"/metrics", token("stranger"), http.StatusForbidden},
+	} {
+		if response := c.askOperator(tc.path, tc.token); response.code != tc.want {
+			t.Errorf("%s: got %d %s, want %d", name, response.code, response.body, tc.want)
+		}
+	}
+
+	scraper := token("scraper")
+	c.create("batch", "{managementState: Unmanaged}")
+	current := c.serving(primary)
+	c.Eventually("the series", func(context.Context) error {
+		body := c.askOperator("/metrics", scraper).body
+		for _, series := range []string{
+			fmt.Sprintf(`rollouts_total{config="cluster",outcome="Confirmed"} %d`, len(current.Status.History)),
+			`rollouts_total{config="batch",outcome="Rejected"} 0`,
+			fmt.Sprintf(`rollout_duration_seconds_count{outcome="Confirmed"} %d`, len(current.Status.History)),
+			`config_condition{condition="Available",config="cluster",reason="AsExpected"} 1`,
+			`config_condition{condition="Degraded",config="cluster",reason="AsExpected"} 0`,
+			fmt.Sprintf(`config_revision_info{config="cluster",revision=%q} 1`, current.Status.CurrentRevision),
+		} {
+			if !strings.Contains(body, "\nkube_scheduler_operator_"+series+"\n") {
+				return fmt.Errorf("there is no %s", series)
+			}
+		}
+		return nil
+	})
+	c.Kubectl("delete", "ksoc", "batch")
+	c.Eventually("the series of a deleted config to go", func(context.Context) error {
+		if response := c.askOperator("/metrics", scraper); response.code != http.StatusOK || strings.Contains(response.body, `config="batch"`) {
+			return fmt.Errorf("got status %d, or the series", response.code)
+		}
+		return nil
+	})
+}
+
+func testRegistrationDrift(_ *testing.T, c *cluster) {
+	c.Kubectl("patch", "validatingwebhookconfiguration", webhookConfiguration, "--type=json", `--patch=[{"op":"replace","path":"/webhooks/0/failurePolicy","value":"Fail"}]`)
+	c.Eventually("the failure policy", func(ctx context.Context) error {
+		registration, err := c.registration(ctx)
+		if err == nil && *registration.Webhooks[0].FailurePolicy != admissionregistrationv1.Ignore {
+			return errors.New("it is not Ignore")
+		}
+		return err
+	})
+	c.Kubectl("delete", "validatingwebhookconfiguration", webhookConfiguration)
+	c.awaitWebhook()
+}
+
+func testRotation(_ *testing.T, c *cluster) {
+	old := c.askOperator("/healthz", "").certificate
+	c.Kubectl("delete", "secret", "--namespace", sandbox.OperatorNamespace, ownCertSecret)
+	c.awaitCertificate(func(served *x509.Certificate) bool { return !served.Equal(old) })
+}
+
+func testServiceCA(t *testing.T, c *cluster) {
+	ca, err := sandbox.NewCA("service-ca")
+	c.must(err)
+	cert, key, err := ca.ServingCert(c.Address.String())
+	c.must(err)
+	_, err = c.Kube.CoreV1().Secrets(sandbox.OperatorNamespace).Create(t.Context(), &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Name: "kube-scheduler-operator-serving-cert"},
+		Data:       map[string][]byte{corev1.TLSCertKey: cert, corev1.TLSPrivateKeyKey: key},
+	}, metav1.CreateOptions{})
+	c.must(err)
+	c.Kubectl("create", "configmap", "--namespace", sandbox.OperatorNamespace, "openshift-service-ca.crt", "--from-literal=service-ca.crt="+string(ca.CertPEM))
+	c.awaitCertificate(func(served *x509.Certificate) bool { return served.Issuer.CommonName == "service-ca" })
+}
+
+func testFailsOpen(t *testing.T, c *cluster) {
+	before, err := c.registration(t.Context())
+	c.must(err)
+	c.StopOperator()
+	c.Kubectl("patch", "ksoc", primary, "--type=merge", "--patch", typoPatch)
+
+	c.StartOperator(sandbox.OperatorOptions{Serve: true})
+	c.settled(primary, "Available=True", "Degraded=True/InvalidConfig")
+	c.awaitWebhook()
+	c.Kubectl("label", "ksoc", primary, "stored=despite-the-typo")
+	after, err := c.registration(t.Context())
+	c.must(err)
+	if !bytes.Equal(before.Webhooks[0].ClientConfig.CABundle, after.Webhooks[0].ClientConfig.CABundle) {
+		t.Error("a restart changed the CA bundle")
+	}
+}
+
+func (c *cluster) registration(ctx context.Context) (*admissionregistrationv1.ValidatingWebhookConfiguration, error) {
+	return c.Kube.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(ctx, webhookConfiguration, metav1.GetOptions{})
+}
+
+// webhookRefuses returns nil if the API server, through the webhook, refuses a typo.
+func (c *cluster) webhookRefuses(ctx context.Context) error {
+	typo := &config{ObjectMeta: metav1.ObjectMeta{Name: "typo"}}
+	typo.Spec.KubeSchedulerConfig.Raw = []byte(`{"percentageOfNodeToScore":30}`)
+	_, err := c.configs().Create(ctx, typo, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	if !apierrors.IsInvalid(err) || !strings.Contains(err.Error(), typoAdvice) {
+		return errors.Join(errors.New("the webhook did not refuse a typo"), err)
+	}
+	return nil
+}
+
+func (c *cluster) awaitWebhook() {
+	c.t.Helper()
+	c.Eventually("the webhook", func(ctx context.Context) error {
+		_, err := c.registration(ctx)
+		return errors.Join(err, c.webhookRefuses(ctx))
+	})
+}
+
+// awaitCertificate fails if the API server would at any look distrust the operator, or its webhook does not answer.
+func (c *cluster) awaitCertificate(wanted func(*x509.Certificate) bool) {
+	c.t.Helper()
+	c.Eventually("another certificate", func(ctx context.Context) error {
+		served := c.askOperator("/healthz", "").certificate
+		c.must(c.webhookRefuses(ctx))
+		if !wanted(served) {
+			return fmt.Errorf("it serves one from %s", served.Issuer)
+		}
+		return nil
+	})
+}
+
+type operatorResponse struct {
+	code        int
+	body        string
+	certificate *x509.Certificate
+}
+
+// askOperator makes a new connection that trusts what the registration does.
+func (c *cluster) askOperator(path, token string) operatorResponse {
+	c.t.Helper()
+	registration, err := c.registration(c.t.Context())
+	c.must(err)
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(registration.Webhooks[0].ClientConfig.CABundle)
+	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}}}
+
+	request, err := http.NewRequestWithContext(c.t.Context(), http.MethodGet, "https://"+c.OperatorAddress()+path, nil)
+	c.must(err)
+	if token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
+	response, err := client.Do(request)
+	c.must(err)
+	body, err := io.ReadAll(response.Body)
+	c.must(errors.Join(err, response.Body.Close()))
+	return operatorResponse{code: response.StatusCode, body: string(body), certificate: response.TLS.PeerCertificates[0]}
+}
