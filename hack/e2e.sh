@@ -16,7 +16,7 @@ finish() {
   local status=$?
   if ((status != 0)) && [[ -f $NODE_DIR/kubelet.log ]]; then
     say "--- the end of the kubelet's log"
-    tail -n 30 "$NODE_DIR/kubelet.log" >&2
+    tail -n 15 "$NODE_DIR/kubelet.log" | cut -c 1-300 >&2
   fi
   if [[ ${KEEP:-0} != 0 ]]; then
     say "The node is kept. Remove it with: NODE_DIR=$NODE_DIR hack/real-node.sh down"
