@@ -5,11 +5,15 @@ set -euo pipefail
 # API packages under pkg/apis. Each gets deep copies, and a typed client, listers and informers.
 apis=(
 	kubescheduler/v1alpha1
+	assignments/v1alpha1
 )
 
 # GROUP_PLURAL:FILE, where FILE is under manifests. hack/crd-patches/GROUP_PLURAL.yaml, if present, amends the schema.
 crds=(
 	kubescheduler.operator.openshift.io_kubescheduleroperatorconfigs:0000_25_scheduler-operator_01_config.crd.yaml
+	assignments.kube-valet.io_nodeassignmentgroups:0000_25_scheduler-operator_01_group.crd.yaml
+	assignments.kube-valet.io_podassignmentrules:0000_25_scheduler-operator_01_rule.crd.yaml
+	assignments.kube-valet.io_clusterpodassignmentrules:0000_25_scheduler-operator_01_clusterrule.crd.yaml
 )
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)

@@ -6,6 +6,7 @@ import (
 	fmt "fmt"
 	http "net/http"
 
+	assignmentsv1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/generated/clientset/versioned/typed/assignments/v1alpha1"
 	kubeschedulerv1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/generated/clientset/versioned/typed/kubescheduler/v1alpha1"
 	discovery "k8s.io/client-go/discovery"
 	rest "k8s.io/client-go/rest"
@@ -14,13 +15,20 @@ import (
 
 type Interface interface {
 	Discovery() discovery.DiscoveryInterface
+	AssignmentsV1alpha1() assignmentsv1alpha1.AssignmentsV1alpha1Interface
 	KubeSchedulerV1alpha1() kubeschedulerv1alpha1.KubeSchedulerV1alpha1Interface
 }
 
 // Clientset contains the clients for groups.
 type Clientset struct {
 	*discovery.DiscoveryClient
+	assignmentsV1alpha1   *assignmentsv1alpha1.AssignmentsV1alpha1Client
 	kubeSchedulerV1alpha1 *kubeschedulerv1alpha1.KubeSchedulerV1alpha1Client
+}
+
+// AssignmentsV1alpha1 retrieves the AssignmentsV1alpha1Client
+func (c *Clientset) AssignmentsV1alpha1() assignmentsv1alpha1.AssignmentsV1alpha1Interface {
+	return c.assignmentsV1alpha1
 }
 
 // KubeSchedulerV1alpha1 retrieves the KubeSchedulerV1alpha1Client
@@ -72,6 +80,10 @@ func NewForConfigAndClient(c *rest.Config, httpClient *http.Client) (*Clientset,
 
 	var cs Clientset
 	var err error
+	cs.assignmentsV1alpha1, err = assignmentsv1alpha1.NewForConfigAndClient(&configShallowCopy, httpClient)
+	if err != nil {
+		return nil, err
+	}
 	cs.kubeSchedulerV1alpha1, err = kubeschedulerv1alpha1.NewForConfigAndClient(&configShallowCopy, httpClient)
 	if err != nil {
 		return nil, err
@@ -97,6 +109,7 @@ func NewForConfigOrDie(c *rest.Config) *Clientset {
 // New creates a new Clientset for the given RESTClient.
 func New(c rest.Interface) *Clientset {
 	var cs Clientset
+	cs.assignmentsV1alpha1 = assignmentsv1alpha1.New(c)
 	cs.kubeSchedulerV1alpha1 = kubeschedulerv1alpha1.New(c)
 
 	cs.DiscoveryClient = discovery.NewDiscoveryClient(c)

@@ -9,6 +9,7 @@ import (
 	time "time"
 
 	versioned "github.com/scheduler-operator/kube-scheduler-operator/pkg/generated/clientset/versioned"
+	assignments "github.com/scheduler-operator/kube-scheduler-operator/pkg/generated/informers/externalversions/assignments"
 	internalinterfaces "github.com/scheduler-operator/kube-scheduler-operator/pkg/generated/informers/externalversions/internalinterfaces"
 	kubescheduler "github.com/scheduler-operator/kube-scheduler-operator/pkg/generated/informers/externalversions/kubescheduler"
 	v1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -309,7 +310,12 @@ type SharedInformerFactory interface {
 	// client.
 	InformerFor(obj runtime.Object, newFunc internalinterfaces.NewInformerFunc) cache.SharedIndexInformer
 
+	Assignments() assignments.Interface
 	KubeScheduler() kubescheduler.Interface
+}
+
+func (f *sharedInformerFactory) Assignments() assignments.Interface {
+	return assignments.New(f, f.namespace, f.tweakListOptions)
 }
 
 func (f *sharedInformerFactory) KubeScheduler() kubescheduler.Interface {

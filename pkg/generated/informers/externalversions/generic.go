@@ -5,7 +5,8 @@ package externalversions
 import (
 	fmt "fmt"
 
-	v1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
+	v1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
+	kubeschedulerv1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	schema "k8s.io/apimachinery/pkg/runtime/schema"
 	cache "k8s.io/client-go/tools/cache"
 )
@@ -36,8 +37,16 @@ func (f *genericInformer) Lister() cache.GenericLister {
 // TODO extend this to unknown resources with a client pool
 func (f *sharedInformerFactory) ForResource(resource schema.GroupVersionResource) (GenericInformer, error) {
 	switch resource {
-	// Group=kubescheduler.operator.openshift.io, Version=v1alpha1
-	case v1alpha1.SchemeGroupVersion.WithResource("kubescheduleroperatorconfigs"):
+	// Group=assignments.kube-valet.io, Version=v1alpha1
+	case v1alpha1.SchemeGroupVersion.WithResource("clusterpodassignmentrules"):
+		return &genericInformer{resource: resource.GroupResource(), informer: f.Assignments().V1alpha1().ClusterPodAssignmentRules().Informer()}, nil
+	case v1alpha1.SchemeGroupVersion.WithResource("nodeassignmentgroups"):
+		return &genericInformer{resource: resource.GroupResource(), informer: f.Assignments().V1alpha1().NodeAssignmentGroups().Informer()}, nil
+	case v1alpha1.SchemeGroupVersion.WithResource("podassignmentrules"):
+		return &genericInformer{resource: resource.GroupResource(), informer: f.Assignments().V1alpha1().PodAssignmentRules().Informer()}, nil
+
+		// Group=kubescheduler.operator.openshift.io, Version=v1alpha1
+	case kubeschedulerv1alpha1.SchemeGroupVersion.WithResource("kubescheduleroperatorconfigs"):
 		return &genericInformer{resource: resource.GroupResource(), informer: f.KubeScheduler().V1alpha1().KubeSchedulerOperatorConfigs().Informer()}, nil
 
 	}

@@ -4,6 +4,8 @@ package fake
 
 import (
 	clientset "github.com/scheduler-operator/kube-scheduler-operator/pkg/generated/clientset/versioned"
+	assignmentsv1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/generated/clientset/versioned/typed/assignments/v1alpha1"
+	fakeassignmentsv1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/generated/clientset/versioned/typed/assignments/v1alpha1/fake"
 	kubeschedulerv1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/generated/clientset/versioned/typed/kubescheduler/v1alpha1"
 	fakekubeschedulerv1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/generated/clientset/versioned/typed/kubescheduler/v1alpha1/fake"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -78,6 +80,11 @@ var (
 	_ clientset.Interface = &Clientset{}
 	_ testing.FakeClient  = &Clientset{}
 )
+
+// AssignmentsV1alpha1 retrieves the AssignmentsV1alpha1Client
+func (c *Clientset) AssignmentsV1alpha1() assignmentsv1alpha1.AssignmentsV1alpha1Interface {
+	return &fakeassignmentsv1alpha1.FakeAssignmentsV1alpha1{Fake: &c.Fake}
+}
 
 // KubeSchedulerV1alpha1 retrieves the KubeSchedulerV1alpha1Client
 func (c *Clientset) KubeSchedulerV1alpha1() kubeschedulerv1alpha1.KubeSchedulerV1alpha1Interface {
