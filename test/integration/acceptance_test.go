@@ -109,7 +109,7 @@ func testOversizedResources(t *testing.T, c *cluster) {
 }
 
 func TestAnEditBehindABacklog(t *testing.T) {
-	t.Parallel()
+	// Not parallel: bindings come at a fixed rate, and swamp an API server that has to share two cores.
 	const backlog, silenceLimit = 5000, 30 * time.Second
 	c := newCluster(t)
 	c.create(primary, "replicas: 1")
