@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
+	assignmentsclient "github.com/scheduler-operator/kube-scheduler-operator/pkg/generated/clientset/versioned/typed/assignments/v1alpha1"
 	configclient "github.com/scheduler-operator/kube-scheduler-operator/pkg/generated/clientset/versioned/typed/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedconfig"
@@ -54,9 +55,10 @@ func (c connection) restConfig() (*rest.Config, error) {
 
 // clients talk to one cluster.
 type clients struct {
-	host    string
-	kube    kubernetes.Interface
-	configs configclient.KubeSchedulerOperatorConfigInterface
+	host        string
+	kube        kubernetes.Interface
+	configs     configclient.KubeSchedulerOperatorConfigInterface
+	assignments assignmentsclient.AssignmentsV1alpha1Interface
 }
 
 func (c connection) clients() (*clients, error) {
@@ -73,7 +75,15 @@ func (c connection) clients() (*clients, error) {
 	if err != nil {
 		return nil, fmt.Errorf("setting up the client: %w", err)
 	}
-	return &clients{host: config.Host, kube: kube, configs: ours.KubeSchedulerOperatorConfigs()}, nil
+	assignments, err := assignmentsclient.NewForConfig(config)
+	if err != nil {
+		return nil, fmt.Errorf("setting up the client: %w", err)
+	}
+	return &clients{host: config.Host, kube: kube, configs: ours.KubeSchedulerOperatorConfigs(), assignments: assignments}, nil
+}
+
+func (c *clients) lacksCRD(kind string) error {
+	return fmt.Errorf("the cluster at %s has no %s CRD; install the operator first", c.host, kind)
 }
 
 // failed says what a request was for or, if it got no answer, which cluster was meant.
@@ -90,7 +100,7 @@ func (c *clients) listConfigs(ctx context.Context) ([]operatorConfig, error) {
 	defer cancel()
 	list, err := c.configs.List(ctx, metav1.ListOptions{})
 	if apierrors.IsNotFound(err) {
-		return nil, fmt.Errorf("the cluster at %s has no %s CRD; install the operator first", c.host, operand.ConfigKind)
+		return nil, c.lacksCRD(operand.ConfigKind)
 	}
 	if err != nil {
 		return nil, c.failed("listing the configs", err)

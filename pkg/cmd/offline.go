@@ -42,9 +42,10 @@ func (f *offlineFlags) environment() (operand.Environment, error) {
 	return operand.Offline(kubernetes), nil
 }
 
-// verdict is what became of one config, or of a file in which none could be read.
+// verdict is what became of one config, group or rule, or of a file in which none could be read.
 type verdict struct {
 	File     string    `json:"file"`
+	Kind     string    `json:"kind,omitempty"`
 	Name     string    `json:"name,omitempty"`
 	Valid    bool      `json:"valid"`
 	Errors   []finding `json:"errors"`
@@ -63,19 +64,29 @@ type finding struct {
 
 // judgeFile reads a file and compiles each config in it.
 func judgeFile(file string, stdin io.Reader, bareName string, env operand.Environment) []verdict {
-	source := file
-	if file == input.Stdin {
-		source = "standard input"
-	}
 	configs, err := input.ReadConfigs(file, stdin, bareName)
 	if err != nil {
-		unread := verdict{File: file, Warnings: []finding{}, source: source}
-		for line := range strings.SplitSeq(err.Error(), "\n") {
-			unread.Errors = append(unread.Errors, finding{Message: line})
-		}
-		return []verdict{unread}
+		return unreadable(file, err)
 	}
+	return judgeConfigs(file, configs, env)
+}
 
+func sourceOf(file string) string {
+	if file == input.Stdin {
+		return "standard input"
+	}
+	return file
+}
+
+func unreadable(file string, err error) []verdict {
+	unread := verdict{File: file, Warnings: []finding{}, source: sourceOf(file)}
+	for line := range strings.SplitSeq(err.Error(), "\n") {
+		unread.Errors = append(unread.Errors, finding{Message: line})
+	}
+	return []verdict{unread}
+}
+
+func judgeConfigs(file string, configs []input.Config, env operand.Environment) []verdict {
 	var verdicts []verdict
 	for _, config := range configs {
 		revision, problems := operand.Compile(config.Object, env)
@@ -84,7 +95,7 @@ func judgeFile(file string, stdin io.Reader, bareName string, env operand.Enviro
 			Name:     config.Object.Name,
 			Errors:   findings(config, slices.Concat(config.Errors, problems.Errors)),
 			Warnings: findings(config, problems.Warnings),
-			source:   source,
+			source:   sourceOf(file),
 			config:   config.Object,
 			revision: revision,
 		}

@@ -2,14 +2,16 @@ package cmd
 
 import (
 	"github.com/spf13/cobra"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/input"
 )
 
 func newValidateCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "validate FILE...",
-		Short: "Check configs as the operator would, without a cluster",
-		Long: `Check configs as the operator would, without a cluster. Errors and warnings go to standard error.
-The exit code is 1 if there is an error, and 2 for bad usage.
+		Short: "Check configs, node groups and pod rules as the operator would, without a cluster",
+		Long: `Check configs, node groups and pod rules as the operator would, without a cluster. Errors and warnings
+go to standard error. The exit code is 1 if there is an error, and 2 for bad usage.
 
 ` + fileHelp,
 		Example: `  kube-scheduler-operator validate examples/bin-packing.yaml
@@ -27,7 +29,13 @@ The exit code is 1 if there is an error, and 2 for bad usage.
 		}
 		var verdicts []verdict
 		for _, file := range files {
-			verdicts = append(verdicts, judgeFile(file, command.InOrStdin(), flags.name, env)...)
+			configs, assignments, err := input.ReadAll(file, command.InOrStdin(), flags.name)
+			if err != nil {
+				verdicts = append(verdicts, unreadable(file, err)...)
+				continue
+			}
+			verdicts = append(verdicts, judgeConfigs(file, configs, env)...)
+			verdicts = append(verdicts, judgeAssignments(file, assignments)...)
 		}
 		result := reportVerdicts(command.ErrOrStderr(), verdicts)
 		if *format == formatJSON {

@@ -11,9 +11,12 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/sets"
 	configv1 "k8s.io/kube-scheduler/config/v1"
 
+	assignmentsv1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedconfig"
 )
@@ -44,6 +47,29 @@ func (c Config) AsWritten(problem schedconfig.Problem) schedconfig.Problem {
 // ReadConfigs returns the configs of a file, or of stdin for "-": at least one, or an error. A scheduler
 // file, bare or in a ConfigMap, becomes the override of a config named bareName. Other kinds are passed over.
 func ReadConfigs(name string, stdin io.Reader, bareName string) ([]Config, error) {
+	found, err := find(name, stdin, bareName)
+	if err != nil {
+		return nil, err
+	}
+	if len(found.configs) == 0 {
+		return nil, found.lacks(configKind + " and no scheduler configuration")
+	}
+	return found.configs, nil
+}
+
+// ReadAll is ReadConfigs for a caller that also takes node groups and pod rules, and so needs no config.
+func ReadAll(name string, stdin io.Reader, bareName string) ([]Config, []Assignment, error) {
+	found, err := find(name, stdin, bareName)
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(found.configs)+len(found.assignments) == 0 {
+		return nil, nil, found.lacks(configKind + " and no scheduler configuration, node group or pod rule")
+	}
+	return found.configs, found.assignments, nil
+}
+
+func find(name string, stdin io.Reader, bareName string) (*finder, error) {
 	data, err := Read(name, stdin, configLimitMiB)
 	if err != nil {
 		return nil, err
@@ -52,18 +78,19 @@ func ReadConfigs(name string, stdin io.Reader, bareName string) ([]Config, error
 	if err != nil {
 		return nil, err
 	}
-	finder := finder{bareName: bareName}
-	if err := finder.visit(documents); err != nil {
-		return nil, err
+	found := &finder{bareName: bareName}
+	return found, found.visit(documents)
+}
+
+func (f *finder) lacks(wanted string) error {
+	kinds := sets.New(f.kinds...)
+	if len(f.configs) > 0 {
+		kinds.Insert("a scheduler's configuration")
 	}
-	if len(finder.configs) > 0 {
-		return finder.configs, nil
+	if len(kinds) == 0 {
+		return errors.New("holds no document")
 	}
-	if len(finder.otherKinds) == 0 {
-		return nil, errors.New("holds no document")
-	}
-	slices.Sort(finder.otherKinds)
-	return nil, fmt.Errorf("holds no %s and no scheduler configuration, only: %s", configKind, strings.Join(slices.Compact(finder.otherKinds), ", "))
+	return fmt.Errorf("holds no %s, only: %s", wanted, strings.Join(sets.List(kinds), ", "))
 }
 
 func decodeDocuments(data []byte) ([]any, error) {
@@ -81,9 +108,11 @@ func decodeDocuments(data []byte) ([]any, error) {
 }
 
 type finder struct {
-	bareName   string
-	configs    []Config
-	otherKinds []string
+	bareName    string
+	configs     []Config
+	assignments []Assignment
+	// kinds are those of the documents that are not configs.
+	kinds []string
 }
 
 func (f *finder) visit(document any) error {
@@ -107,20 +136,28 @@ func (f *finder) visit(document any) error {
 func (f *finder) visitObject(document map[string]any) error {
 	object := unstructured.Unstructured{Object: document}
 	kind, group := object.GetKind(), object.GroupVersionKind().Group
-	ourKinds := append([]string{configKind}, schedconfig.Kinds...)
+	ourKinds := slices.Concat([]string{configKind}, schedconfig.Kinds, slices.Sorted(maps.Keys(assignmentKinds)))
+	likelyKind := configKind
+	if group == assignmentsv1alpha1.GroupName {
+		likelyKind = groupKind + ", PodAssignmentRule or ClusterPodAssignmentRule"
+	}
 	switch {
 	case kind == configKind:
 		return f.addConfig(document)
+	case assignmentKinds[kind] != nil:
+		assignment, err := assignmentKinds[kind](document)
+		f.assignments, f.kinds = append(f.assignments, assignment), append(f.kinds, kind)
+		return err
 	case kind == "" && document["spec"] != nil:
-		return fmt.Errorf("holds a document with a spec but no kind; add kind: %s", configKind)
+		return fmt.Errorf("holds a document with a spec but no kind; add kind: %s", likelyKind)
 	case strings.HasSuffix(kind, "List"):
 		return f.visit(document["items"])
 	case kind == "" || isSchedulerFile(document):
 		return f.addBare(document)
-	case schedconfig.Suggest(kind, ourKinds) != "" || group == v1alpha1.GroupName:
-		return fmt.Errorf("kind: unknown kind %q; did you mean %s?", kind, cmp.Or(schedconfig.Suggest(kind, ourKinds), configKind))
+	case schedconfig.Suggest(kind, ourKinds) != "" || group == v1alpha1.GroupName || group == assignmentsv1alpha1.GroupName:
+		return fmt.Errorf("kind: unknown kind %q; did you mean %s?", kind, cmp.Or(schedconfig.Suggest(kind, ourKinds), likelyKind))
 	}
-	f.otherKinds = append(f.otherKinds, kind)
+	f.kinds = append(f.kinds, kind)
 	if kind == "ConfigMap" {
 		return f.visitConfigMap(object)
 	}
@@ -179,22 +216,23 @@ func (f *finder) addBare(file map[string]any) error {
 }
 
 func (f *finder) addConfig(document map[string]any) error {
+	config, problems, err := decode[v1alpha1.KubeSchedulerOperatorConfig](document, v1alpha1.GroupVersion)
+	f.configs = append(f.configs, Config{Object: config, Errors: problems})
+	return err
+}
+
+// decode returns what can be read of a document, and what is wrong with the rest.
+func decode[T any](document map[string]any, version schema.GroupVersion) (*T, []schedconfig.Problem, error) {
 	// A status comes with kubectl get, perhaps from a newer operator, and applying the file ignores it.
 	delete(document, "status")
-	found := Config{
-		Object: &v1alpha1.KubeSchedulerOperatorConfig{},
-		Errors: schedconfig.CheckFields[v1alpha1.KubeSchedulerOperatorConfig](document),
+	problems := schedconfig.CheckFields[T](document)
+	if got, _ := document["apiVersion"].(string); got != version.String() {
+		problems = append(problems, schedconfig.Problem{Path: "apiVersion", Message: fmt.Sprintf("must be %s, not %q", version, got)})
 	}
 	readable, err := json.Marshal(document)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	if err := utiljson.Unmarshal(readable, found.Object); err != nil {
-		return err
-	}
-	if want := v1alpha1.GroupVersion.String(); found.Object.APIVersion != want {
-		found.Errors = append(found.Errors, schedconfig.Problem{Path: "apiVersion", Message: fmt.Sprintf("must be %s, not %q", want, found.Object.APIVersion)})
-	}
-	f.configs = append(f.configs, found)
-	return nil
+	object := new(T)
+	return object, problems, utiljson.Unmarshal(readable, object)
 }

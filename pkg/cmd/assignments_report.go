@@ -1,0 +1,120 @@
+package cmd
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
+)
+
+const emptyCell = "-"
+
+func newReportCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "report",
+		Short: "Show each node's assignment in each group",
+		Long:  "Show each node's assignment in each group, as its labels and taints have it, and then each group's counts.",
+		Args:  cobra.NoArgs,
+	}
+	connection := addConnectionFlags(command)
+
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		clients, err := connection.clients()
+		if err != nil {
+			return err
+		}
+		groups, err := clients.groups(command.Context())
+		if err != nil {
+			return err
+		}
+		if len(groups) == 0 {
+			return printLines(command.OutOrStdout(), "There is no group. Make one with: assignments create group")
+		}
+		nodes, err := clients.nodes(command.Context())
+		if err != nil {
+			return err
+		}
+		return printReport(command.OutOrStdout(), groups, nodes)
+	}
+	return command
+}
+
+func printReport(w io.Writer, groups []*nodeGroup, nodes []*corev1.Node) error {
+	members, states := [][]string{{"NODE", "STATUS"}}, [][]string{{"GROUP", "STATE", "ASSIGNED/DESIRED", "MESSAGE"}}
+	for _, group := range groups {
+		members[0] = append(members[0], group.Name)
+		states = append(states, groupRow(group))
+	}
+	for _, node := range nodes {
+		row := []string{node.Name, nodeStatus(node)}
+		for _, group := range groups {
+			row = append(row, marksOf(node, group.Name))
+		}
+		members = append(members, row)
+	}
+	return printTables(w, members, states)
+}
+
+func groupRow(group *nodeGroup) []string {
+	switch {
+	case group.DeletionTimestamp != nil:
+		return []string{group.Name, "Deleting", emptyCell, "The operator has yet to take its marks off the nodes."}
+	case group.Status.ObservedGeneration != group.Generation:
+		return []string{group.Name, "Pending", emptyCell, "The operator has not taken up the latest edit."}
+	}
+	var counts, messages []string
+	for _, a := range group.Status.Assignments {
+		counts = append(counts, fmt.Sprintf("%s %d/%d", a.Name, a.NumAssigned, a.NumDesired))
+	}
+	conditions := group.Status.Conditions
+	if meta.IsStatusConditionFalse(conditions, "Satisfied") {
+		messages = append(messages, meta.FindStatusCondition(conditions, "Satisfied").Message)
+	}
+	if meta.IsStatusConditionTrue(conditions, "Degraded") {
+		messages = append(messages, meta.FindStatusCondition(conditions, "Degraded").Message)
+	}
+	return []string{group.Name, string(group.Status.State), cmp.Or(strings.Join(counts, ", "), emptyCell), strings.Join(slices.Compact(messages), " ")}
+}
+
+func nodeStatus(node *corev1.Node) string {
+	status := "NotReady"
+	if slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	}) {
+		status = "Ready"
+	}
+	if node.Spec.Unschedulable {
+		status += ",Cordoned"
+	}
+	if node.Labels[v1alpha1.ProtectedNodeLabel] == "true" {
+		status += ",Protected"
+	}
+	return status
+}
+
+// marksOf returns ASSIGNMENT[:EFFECT], and the PackLeft state if there is one.
+func marksOf(node *corev1.Node, group string) string {
+	text := assignmentOf(node, group)
+	if state, packed := node.Labels[v1alpha1.PackLeftKeyPrefix+group]; packed {
+		text += " (" + state + ")"
+	}
+	return text
+}
+
+func assignmentOf(node *corev1.Node, group string) string {
+	key := v1alpha1.GroupKeyPrefix + group
+	text := cmp.Or(node.Labels[key], emptyCell)
+	for _, taint := range node.Spec.Taints {
+		if taint.Key == key {
+			text += ":" + string(taint.Effect)
+		}
+	}
+	return text
+}

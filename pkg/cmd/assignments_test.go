@@ -1,0 +1,102 @@
+package cmd
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"sigs.k8s.io/yaml"
+)
+
+func runOffline(t *testing.T, line, stdin string) (output string, code int) {
+	t.Helper()
+	t.Setenv("KUBECONFIG", t.TempDir()+"/none")
+	var text strings.Builder
+	code = Main(strings.Fields(line), strings.NewReader(stdin), &text, &text)
+	return text.String(), code
+}
+
+func TestCreateWritesWhatTheFlagsSay(t *testing.T) {
+	const key = "nag.assignments.kube-valet.io/g"
+	for flags, want := range map[string]string{
+		"group g -l a=,b=c --assign in=2 --assign batch=0,25% --default rest --taint in,rest:PreferNoSchedule --pack-left batch": `{
+  kind: NodeAssignmentGroup, metadata: {name: g}, spec: {targetLabels: {a: "", b: c},
+  assignments: [{name: in, numDesired: 2, mode: LabelAndTaint}, {name: batch, numDesired: 0, percentDesired: 25, schedulingMode: PackLeft}],
+  defaultAssignment: {name: rest, mode: LabelAndTaint, taintEffect: PreferNoSchedule}}}`,
+
+		"rule r -n team --require g/a,g/b --prefer g/a -o json": `{kind: PodAssignmentRule, metadata: {name: r, namespace: team}, spec: {scheduling: {
+  tolerations: [{key: ` + key + `, operator: Equal, value: a}, {key: ` + key + `, operator: Equal, value: b}],
+  affinity: {nodeAffinity: {
+    requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: ` + key + `, operator: In, values: [a, b]}]}]},
+    preferredDuringSchedulingIgnoredDuringExecution: [{weight: 100, preference: {matchExpressions: [{key: ` + key + `, operator: In, values: [a]}]}}]}}}}}`,
+
+		"rule r --prefer-with app=db --apart-from app=web --topology-key zone": `{kind: PodAssignmentRule, metadata: {name: r}, spec: {scheduling: {affinity: {
+  podAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 100, podAffinityTerm: {topologyKey: zone, labelSelector: {matchLabels: {app: db}}}}]},
+  podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: zone, labelSelector: {matchLabels: {app: web}}}]}}}}}`,
+
+		"rule r --cluster-wide -l a=b --scheduler-name packer --merge --priority 3": `{kind: ClusterPodAssignmentRule, metadata: {name: r},
+  spec: {targetLabels: {a: b}, priority: 3, scheduling: {schedulerName: packer, mergeStrategy: Merge}}}`,
+	} {
+		t.Run(flags, func(t *testing.T) {
+			output, code := runOffline(t, "assignments create "+flags+" --dry-run", "")
+			var wanted, got map[string]any
+			if err := yaml.Unmarshal([]byte(output), &got); err != nil || code != 0 {
+				t.Fatalf("exit code %d, %v:\n%s", code, err, output)
+			}
+			if err := yaml.Unmarshal([]byte(want), &wanted); err != nil {
+				t.Fatal(err)
+			}
+			wanted["apiVersion"] = "assignments.kube-valet.io/v1alpha1"
+			if diff := cmp.Diff(wanted, got); diff != "" {
+				t.Errorf("(-want +got):\n%s", diff)
+			}
+			if output, code := runOffline(t, "validate -", output); code != 0 {
+				t.Errorf("validate refuses it: %s", output)
+			}
+		})
+	}
+}
+
+func TestCreateNamesTheMistake(t *testing.T) {
+	for flags, want := range map[string]string{
+		"group g":                                    "needs --assign or --default",
+		"group G --assign a=1":                       "metadata.name",
+		"group g --assign a":                         "whole count",
+		"group g --assign a=1,b=2":                   "one assignment",
+		"group g --assign a=101%":                    "percentDesired",
+		"group g --assign a=1 --default a":           "Duplicate",
+		"group g --assign a=1 --taint b":             `--taint names "b"`,
+		"group g --assign a=1 --taint a:Never":       "NoSchedule",
+		"group g --assign a=1 --target-labels=":      "KEY=VALUE",
+		"group g --assign a=1 -l a=b,a=c":            "two values",
+		"rule r":                                     "would do nothing",
+		"rule R --require g/a":                       "metadata.name",
+		"rule r --require batch":                     "GROUP/ASSIGNMENT",
+		"rule r --apart-from app!=web":               "--apart-from must be",
+		"rule r --scheduler-name a":                  "needs --cluster-wide",
+		"rule r --require g/a --cluster-wide -n own": "exclude each other",
+	} {
+		if output, code := runOffline(t, "assignments create "+flags+" --dry-run", ""); code != exitUsage || !strings.Contains(output, want) {
+			t.Errorf("%s: exit code %d, want %d and %q in:\n%s", flags, code, exitUsage, want, output)
+		}
+	}
+}
+
+func TestBadGroupsAreNamedBeforeAClusterIsNeeded(t *testing.T) {
+	const header = "apiVersion: assignments.kube-valet.io/v1alpha1\nmetadata: {name: g}\n"
+	const group = header + "kind: NodeAssignmentGroup\n"
+	for _, tc := range []struct{ command, file, want string }{
+		{"assignments plan", group + "spec: {assignments: [{name: a, numDesierd: 1}]}", "did you mean numDesired?"},
+		{"assignments plan", group + "spec: {assignments: [{name: true}]}", "put it in quotes"},
+		{"assignments plan", group + "---\n" + group, "twice"},
+		{"assignments plan", header + "kind: NodeAssignmentGrup", "did you mean NodeAssignmentGroup?"},
+		{"assignments plan", header + "kind: PodAssignmentRule", "holds no NodeAssignmentGroup, only: PodAssignmentRule"},
+		{"validate", "parallelism: 8\n---\n" + group + "spec: {assignments: [{name: a, mode: Taint}]}", "(NodeAssignmentGroup g): spec.assignments[0].mode"},
+		{"render", group, "only: NodeAssignmentGroup"},
+	} {
+		output, code := runOffline(t, tc.command+" -", tc.file)
+		if code != exitFailure || !strings.Contains(output, tc.want) || strings.Count(output, "error:") != 1 {
+			t.Errorf("%s exits with %d, want one error with %q:\n%s", tc.command, code, tc.want, output)
+		}
+	}
+}
