@@ -25,7 +25,7 @@ const (
 	resource  = "kubescheduleroperatorconfigs"
 )
 
-func TestConfigSchema(t *testing.T) {
+func TestSchemas(t *testing.T) {
 	cluster := sandbox.New(t, sandbox.Options{})
 	cluster.Apply(configCRD)
 	cluster.Eventually("configs are served", func(ctx context.Context) error {
@@ -35,6 +35,7 @@ func TestConfigSchema(t *testing.T) {
 
 	t.Run("as a user writes it", func(t *testing.T) { testDocuments(t, cluster.Cluster) })
 	t.Run("as a typed client writes it", func(t *testing.T) { testTypedClient(t, cluster.Cluster) })
+	t.Run("of groups and rules", func(t *testing.T) { testAssignments(t, cluster.For(t)) })
 	t.Run("as kubectl explains it", func(t *testing.T) {
 		cluster.For(t).Eventually("an inherited field is explained", func(ctx context.Context) error {
 			out, err := cluster.Cluster.Kubectl(ctx, "explain", "ksoc.spec.logging.vmodule")
