@@ -26,6 +26,16 @@ rules:
 - apiGroups: [""]
   resources: [nodes, pods]
   verbs: [list, watch]
+# Node groups: patch is for the finalizer, and for the labels and taints of nodes.
+- apiGroups: [assignments.kube-valet.io]
+  resources: [nodeassignmentgroups]
+  verbs: [list, watch, patch]
+- apiGroups: [assignments.kube-valet.io]
+  resources: [nodeassignmentgroups/status]
+  verbs: [update]
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [patch]
 # Only an event shows that a scheduler has tried an unschedulable pod again.
 - apiGroups: [""]
   resources: [events]
@@ -66,9 +76,13 @@ rules:
 - apiGroups: [authorization.k8s.io]
   resources: [subjectaccessreviews]
   verbs: [create]
-# Its own webhook, and this role, which owns the webhook so that an uninstall collects it.
+# The rules that its webhook applies to new pods.
+- apiGroups: [assignments.kube-valet.io]
+  resources: [podassignmentrules, clusterpodassignmentrules]
+  verbs: [list, watch]
+# Its own webhooks, and this role, which owns them so that an uninstall collects them.
 - apiGroups: [admissionregistration.k8s.io]
-  resources: [validatingwebhookconfigurations]
+  resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
   resourceNames: [kube-scheduler-operator]
   verbs: [list, watch, create, patch, delete]
 - apiGroups: [rbac.authorization.k8s.io]

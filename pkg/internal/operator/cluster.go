@@ -3,6 +3,7 @@ package operator
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 
 	configv1 "github.com/openshift/api/config/v1"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	assignmentsv1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/generated/clientset/versioned"
 )
@@ -27,6 +29,9 @@ type cluster struct {
 	dynamic   dynamic.Interface
 	apiServer *apiServer
 	platform  platform
+	// config and httpClient are for making clients that have rate limiters of their own.
+	config     *rest.Config
+	httpClient *http.Client
 }
 
 // platform is detected once, at the start.
@@ -35,6 +40,8 @@ type platform struct {
 	openShift bool
 	// assignsUID is true where there are security context constraints.
 	assignsUID bool
+	// assignments is true where the kinds for node groups and pod rules are all installed.
+	assignments bool
 }
 
 func connect(ctx context.Context, base *rest.Config) (*cluster, error) {
@@ -46,6 +53,7 @@ func connect(ctx context.Context, base *rest.Config) (*cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("setting up the client: %w", err)
 	}
+	c.config, c.httpClient = config, httpClient
 	if c.ours, err = versioned.NewForConfigAndClient(config, httpClient); err != nil {
 		return nil, fmt.Errorf("setting up the client: %w", err)
 	}
@@ -80,12 +88,24 @@ func (c *cluster) detect() error {
 	if c.platform.openShift, err = c.serves(configv1.GroupVersion.WithResource("clusteroperators")); err != nil {
 		return err
 	}
+	if c.platform.assignments, err = c.servesAssignments(); err != nil {
+		return err
+	}
 	c.platform.assignsUID, err = c.serves(schema.GroupVersionResource{Group: "security.openshift.io", Version: "v1", Resource: "securitycontextconstraints"})
 	// That group is aggregated, so it is registered, but unavailable, while OpenShift's API server is down.
 	if apierrors.IsServiceUnavailable(err) {
 		c.platform.assignsUID, err = true, nil
 	}
 	return err
+}
+
+func (c *cluster) servesAssignments() (bool, error) {
+	for _, resource := range []string{"nodeassignmentgroups", "podassignmentrules", "clusterpodassignmentrules"} {
+		if served, err := c.serves(assignmentsv1alpha1.GroupVersion.WithResource(resource)); !served {
+			return false, err
+		}
+	}
+	return true, nil
 }
 
 // serves asks discovery, since an informer on an absent resource never syncs. An error is not an absence.

@@ -38,6 +38,11 @@ func newServer(cluster *cluster, caches *caches, configs *configController, opti
 		return nil, fmt.Errorf("registering the metrics: %w", err)
 	}
 	server.Admit(configWebhookName, serving.Webhook[config](configs.admit))
-	server.Register(configWebhookRegistration())
+	server.Register(validatingRegistration(cluster.platform))
+	if cluster.platform.assignments {
+		if err := serveRules(server, caches); err != nil {
+			return nil, err
+		}
+	}
 	return server, nil
 }
