@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -19,6 +20,8 @@ type NodePredicate struct {
 	Taints bool
 	// Readiness chooses the status of the Ready condition.
 	Readiness bool
+	// Allocatable chooses status.allocatable.
+	Allocatable bool
 }
 
 // Create implements [Predicate].
@@ -39,7 +42,8 @@ func (p NodePredicate) Update(oldObj, newObj metav1.Object) bool {
 		p.Addresses && !slices.Equal(old.Status.Addresses, updated.Status.Addresses) ||
 		p.Labels && !maps.Equal(old.Labels, updated.Labels) ||
 		p.Taints && !sameTaints(old.Spec, updated.Spec) ||
-		p.Readiness && readiness(old) != readiness(updated)
+		p.Readiness && readiness(old) != readiness(updated) ||
+		p.Allocatable && !maps.EqualFunc(old.Status.Allocatable, updated.Status.Allocatable, resource.Quantity.Equal)
 }
 
 // Delete implements [Predicate].

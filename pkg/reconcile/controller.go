@@ -3,6 +3,7 @@ package reconcile
 import (
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/openshift/library-go/pkg/controller/factory"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -37,6 +38,11 @@ type memory struct {
 // Enqueue asks for a sync of the owner with this key.
 func (c *Controller) Enqueue(key string) {
 	c.queue.Add(key)
+}
+
+// EnqueueAfter asks for a sync within a delay. Calls that come before it has run out share that one sync.
+func (c *Controller) EnqueueAfter(key string, delay time.Duration) {
+	c.queue.AddAfter(key, delay)
 }
 
 // Refusals says why optional children of the owner with this key could not be applied, by "Kind/name". The owner

@@ -39,8 +39,13 @@ type Owner[T Object, S any] struct {
 	OnError func(owner T, status *S, err error)
 	// OnWritten, if set, is called after each write of a status: the place for events and metrics.
 	OnWritten func(old, updated T)
+	// OnGone, if set, is called for a key that has no owner: the place to free what was kept for it, and to clean
+	// up after a finalizer that was forced off. It may be called more than once, and an error is retried.
+	OnGone func(ctx context.Context, key string) error
 	// Finalizer, if set, is what [Result.Hold] puts on an owner.
 	Finalizer string
+	// FormerFinalizers are those of an earlier controller. They are never added, and are removed with Finalizer.
+	FormerFinalizers []string
 }
 
 // Result is what a handler has decided for an owner.

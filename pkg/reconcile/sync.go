@@ -51,8 +51,7 @@ func (s *syncer[T, S]) syncKey(ctx context.Context, key string) error {
 		return err
 	}
 	if !exists {
-		s.controller.forget(key)
-		return nil
+		return s.gone(ctx, key)
 	}
 	owner, ok := cached.(T)
 	if !ok {
@@ -80,6 +79,16 @@ func (s *syncer[T, S]) syncKey(ctx context.Context, key string) error {
 		return fmt.Errorf("%w (not reported in the status: %s)", err, reportErr.Error())
 	}
 	return err
+}
+
+func (s *syncer[T, S]) gone(ctx context.Context, key string) error {
+	s.controller.forget(key)
+	if s.owner.OnGone == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
+	defer cancel()
+	return s.owner.OnGone(ctx, key)
 }
 
 // pass is one sync of one owner.
@@ -116,7 +125,7 @@ func (p *pass[T, S]) run(ctx context.Context) error {
 	if err := p.writeStatus(ctx, result.Status); err != nil {
 		return err
 	}
-	if result.Hold || !slices.Contains(p.current.GetFinalizers(), p.owner.Finalizer) {
+	if result.Hold || !slices.ContainsFunc(p.current.GetFinalizers(), p.isOurs) {
 		return nil
 	}
 	// Children that were created just now are not in the caches yet.
@@ -178,9 +187,11 @@ func (p *pass[T, S]) hold(ctx context.Context) error {
 }
 
 func (p *pass[T, S]) release(ctx context.Context) error {
-	return p.setFinalizers(ctx, slices.DeleteFunc(slices.Clone(p.current.GetFinalizers()), func(finalizer string) bool {
-		return finalizer == p.owner.Finalizer
-	}))
+	return p.setFinalizers(ctx, slices.DeleteFunc(slices.Clone(p.current.GetFinalizers()), p.isOurs))
+}
+
+func (p *pass[T, S]) isOurs(finalizer string) bool {
+	return finalizer == p.owner.Finalizer || slices.Contains(p.owner.FormerFinalizers, finalizer)
 }
 
 // setFinalizers patches, because an update would write a typed client's zero values into the user's spec.

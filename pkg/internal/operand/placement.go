@@ -11,6 +11,7 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/klog/v2"
 
+	assignmentsv1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 )
 
@@ -66,10 +67,30 @@ func Admits(pod *corev1.PodSpec, excused func(*corev1.Taint) bool) func(*corev1.
 	}
 }
 
+// IsOwnPod says whether a pod runs the operator, a scheduler or a canary.
+func IsOwnPod(pod *corev1.Pod) bool {
+	switch pod.Namespace {
+	case Namespace:
+		return RoleOf(pod) == RoleScheduler || RoleOf(pod) == RoleCanary
+	case OperatorNamespace:
+		return pod.Spec.ServiceAccountName == OperatorName
+	default:
+		return false
+	}
+}
+
+// IsWaivable says whether a taint is a node group's NoSchedule, which our own pods ignore if they must.
+func IsWaivable(taint *corev1.Taint) bool {
+	return taint.Effect == corev1.TaintEffectNoSchedule &&
+		(strings.HasPrefix(taint.Key, assignmentsv1alpha1.GroupKeyPrefix) || strings.HasPrefix(taint.Key, assignmentsv1alpha1.PackLeftKeyPrefix))
+}
+
 // DefaultReplicas is 2, or 1 where only one node is eligible. Taints that follow a node's health do not
-// count, so that a reboot changes nothing.
+// count, so that a reboot changes nothing, and neither do those of node groups.
 func (r *Revision) DefaultReplicas(nodes []*corev1.Node) int32 {
-	admits := Admits(&r.Template.Spec, func(taint *corev1.Taint) bool { return strings.HasPrefix(taint.Key, "node.kubernetes.io/") })
+	admits := Admits(&r.Template.Spec, func(taint *corev1.Taint) bool {
+		return strings.HasPrefix(taint.Key, "node.kubernetes.io/") || IsWaivable(taint)
+	})
 	if first := slices.IndexFunc(nodes, admits); first >= 0 && !slices.ContainsFunc(nodes[first+1:], admits) {
 		return 1
 	}

@@ -81,6 +81,7 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) error {
 		configs.activity.run,
 		reportToOpenShift(cluster, caches, configs, log),
 		withWorkers(newBinder(cluster, caches, recorder, log), 1),
+		keepNodeGroups(cluster, caches, log),
 	)
 
 	serve := together()

@@ -24,8 +24,7 @@ var ErrNoNode = errors.New("no ready node suits its selector and tolerations and
 func Bind(ctx context.Context, client corev1client.PodsGetter, pod *corev1.Pod, nodes []*corev1.Node, neighbours []*corev1.Pod) (string, error) {
 	nodes = slices.Clone(nodes)
 	rand.Shuffle(len(nodes), func(i, j int) { nodes[i], nodes[j] = nodes[j], nodes[i] })
-	suited := candidates(pod, nodes, neighbours)
-	for _, node := range suited[:min(len(suited), maxTries)] {
+	for _, node := range candidates(pod, nodes, neighbours) {
 		residents, err := client.Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{
 			FieldSelector: fields.OneTermEqualSelector("spec.nodeName", node.Name).String(),
 		})

@@ -14,26 +14,22 @@ import (
 
 // Stuck says whether a pod is one of ours that waits for a node. Probes are not: binding one would fake its answer.
 func Stuck(pod *corev1.Pod) bool {
-	if pod.Spec.NodeName != "" || pod.DeletionTimestamp != nil || len(pod.Spec.SchedulingGates) > 0 {
-		return false
-	}
-	switch pod.Namespace {
-	case operand.Namespace:
-		return operand.RoleOf(pod) == operand.RoleScheduler || operand.RoleOf(pod) == operand.RoleCanary
-	case operand.OperatorNamespace:
-		return pod.Spec.ServiceAccountName == operand.OperatorName
-	default:
-		return false
-	}
+	return pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil && len(pod.Spec.SchedulingGates) == 0 && operand.IsOwnPod(pod)
 }
 
-// candidates returns the nodes that suit a pod while empty. Those that run the fewest of its siblings come first.
+// candidates returns some nodes that suit a pod while empty. Those that run the fewest of its siblings come first.
+// Those that a node group's taint closes to it come after all others.
 func candidates(pod *corev1.Pod, nodes []*corev1.Node, neighbours []*corev1.Pod) []*corev1.Node {
-	admits := operand.Admits(&pod.Spec, func(*corev1.Taint) bool { return false })
-	var suited []*corev1.Node
+	admits := operand.Admits(&pod.Spec, operand.IsWaivable)
+	welcomes := operand.Admits(&pod.Spec, func(*corev1.Taint) bool { return false })
+	var suited, lastResort []*corev1.Node
 	for _, node := range nodes {
-		if ready(node) && !node.Spec.Unschedulable && admits(node) && hasRoom(node, pod, nil) {
+		switch {
+		case !ready(node) || node.Spec.Unschedulable || !admits(node) || !hasRoom(node, pod, nil):
+		case welcomes(node):
 			suited = append(suited, node)
+		default:
+			lastResort = append(lastResort, node)
 		}
 	}
 	siblings := map[string]int{}
@@ -42,8 +38,10 @@ func candidates(pod *corev1.Pod, nodes []*corev1.Node, neighbours []*corev1.Pod)
 			siblings[other.Spec.NodeName]++
 		}
 	}
-	slices.SortStableFunc(suited, func(a, b *corev1.Node) int { return cmp.Compare(siblings[a.Name], siblings[b.Name]) })
-	return suited
+	bySiblings := func(a, b *corev1.Node) int { return cmp.Compare(siblings[a.Name], siblings[b.Name]) }
+	slices.SortStableFunc(suited, bySiblings)
+	slices.SortStableFunc(lastResort, bySiblings)
+	return append(suited[:min(len(suited), maxTries)], lastResort[:min(len(lastResort), maxTries)]...)
 }
 
 func ready(node *corev1.Node) bool {

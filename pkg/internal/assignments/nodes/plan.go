@@ -1,0 +1,142 @@
+package nodes
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
+)
+
+// evictionPause lets the pods that one NoExecute taint has evicted find a place before the next.
+const evictionPause = 10 * time.Second
+
+// Cluster is what a decision rests on.
+type Cluster struct {
+	Nodes []*corev1.Node
+	// Pods are all that are not finished. Only a group that [UsesPackLeft] needs them.
+	Pods []*Pod
+	// Vital names the nodes that run the operator or a scheduler.
+	Vital sets.Set[string]
+}
+
+// Plan is what a group needs done.
+type Plan struct {
+	Allocation
+	// Changes has one entry for each node whose marks are wrong, in name order.
+	Changes []Change
+	// Fullness has the ratio of each healthy PackLeft member, by node name.
+	Fullness map[string]float64
+	// Withheld names the members that get no NoExecute taint because they are vital.
+	Withheld []string
+	// Queued counts the members that wait their turn for one.
+	Queued int
+}
+
+// RecheckAfter is how soon the plan changes by time alone, or zero if it never does.
+func (p *Plan) RecheckAfter() time.Duration { return time.Duration(p.recheck) }
+
+// Change is one write to a node.
+type Change struct {
+	// Node is the version that the change was worked out from. The write must fail on any other.
+	Node *corev1.Node
+	// Labels are the ones to set or, if nil, to remove.
+	Labels map[string]*string
+	// Taints is the whole new list.
+	Taints []corev1.Taint
+}
+
+// mark is what a node should have under one key: no label if value is empty, and no taint if effect is.
+type mark struct {
+	key, value string
+	effect     corev1.TaintEffect
+}
+
+func (m mark) is(taint corev1.Taint) bool {
+	return taint.Key == m.key && taint.Value == m.value && taint.Effect == m.effect
+}
+
+// Decide works out each node's whole set of marks for a group, which must pass [Check] or be under deletion.
+func Decide(group *v1alpha1.NodeAssignmentGroup, cluster Cluster, now time.Time) Plan {
+	plan := Plan{Allocation: Allocate(group, cluster.Nodes, now)}
+	nodes := slices.SortedFunc(slices.Values(cluster.Nodes), byName)
+	states := plan.packLeft(group, nodes, cluster.Pods, now)
+	effects := map[string]corev1.TaintEffect{}
+	for _, assignment := range assignmentsOf(group) {
+		if assignment.Mode == v1alpha1.ModeLabelAndTaint {
+			effects[assignment.Name] = cmp.Or(assignment.TaintEffect, corev1.TaintEffectNoSchedule)
+		}
+	}
+
+	groupKey, packLeftKey := v1alpha1.GroupKeyPrefix+group.Name, v1alpha1.PackLeftKeyPrefix+group.Name
+	nextEviction := lastEviction(nodes).Add(evictionPause)
+	for _, node := range nodes {
+		name, state := plan.Assigned[node.Name], states[node.Name]
+		member := mark{key: groupKey, value: name, effect: effects[name]}
+		switch {
+		case member.effect != corev1.TaintEffectNoExecute:
+		case cluster.Vital.Has(node.Name):
+			plan.Withheld = append(plan.Withheld, node.Name)
+			member = member.withoutEviction(node)
+		case slices.ContainsFunc(node.Spec.Taints, member.is):
+		case plan.recheck.reached(nextEviction, now):
+			nextEviction = now.Add(evictionPause)
+		default:
+			plan.Queued++
+			member = member.withoutEviction(node)
+		}
+		if change, needed := changeOf(node, now, member, mark{key: packLeftKey, value: string(state), effect: stateEffects[state]}); needed {
+			plan.Changes = append(plan.Changes, change)
+		}
+	}
+	return plan
+}
+
+// withoutEviction keeps the milder taint that a node may have from before the effect became NoExecute.
+func (m mark) withoutEviction(node *corev1.Node) mark {
+	for _, m.effect = range []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule} {
+		if slices.ContainsFunc(node.Spec.Taints, m.is) {
+			return m
+		}
+	}
+	return mark{key: m.key, value: m.value}
+}
+
+// lastEviction is when any group last added a NoExecute taint. Read from the nodes, the pace outlives a restart.
+func lastEviction(nodes []*corev1.Node) (last time.Time) {
+	for _, node := range nodes {
+		for _, taint := range node.Spec.Taints {
+			if taint.Effect == corev1.TaintEffectNoExecute && strings.HasPrefix(taint.Key, v1alpha1.GroupKeyPrefix) &&
+				taint.TimeAdded != nil && taint.TimeAdded.After(last) {
+				last = taint.TimeAdded.Time
+			}
+		}
+	}
+	return last
+}
+
+func changeOf(node *corev1.Node, now time.Time, marks ...mark) (change Change, needed bool) {
+	change = Change{Node: node, Labels: map[string]*string{}, Taints: slices.Clone(node.Spec.Taints)}
+	for _, m := range marks {
+		switch value, labelled := node.Labels[m.key]; {
+		case m.value == "" && labelled:
+			change.Labels[m.key] = nil
+		case m.value != value:
+			change.Labels[m.key] = new(m.value)
+		}
+		change.Taints = slices.DeleteFunc(change.Taints, func(taint corev1.Taint) bool { return taint.Key == m.key && !m.is(taint) })
+		if m.effect != "" && !slices.ContainsFunc(change.Taints, m.is) {
+			taint := corev1.Taint{Key: m.key, Value: m.value, Effect: m.effect}
+			if m.effect == corev1.TaintEffectNoExecute {
+				taint.TimeAdded = &metav1.Time{Time: now}
+			}
+			change.Taints = append(change.Taints, taint)
+		}
+	}
+	return change, len(change.Labels) > 0 || !slices.Equal(change.Taints, node.Spec.Taints)
+}

@@ -1,0 +1,99 @@
+package nodes
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	resourcehelpers "k8s.io/component-helpers/resource"
+)
+
+// Pod is the little that PackLeft needs of a pod, since all of a cluster's are cached.
+type Pod struct {
+	metav1.ObjectMeta
+
+	node     string
+	requests []request
+	// waiting is set only while a scheduler finds no node for the pod.
+	waiting *waiting
+}
+
+type request struct {
+	name   corev1.ResourceName
+	amount int64
+}
+
+type waiting struct {
+	since     time.Time
+	placement corev1.PodSpec
+}
+
+// Summarize reduces a pod that is not finished.
+func Summarize(pod *corev1.Pod) *Pod {
+	summary := &Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion},
+		node:       pod.Spec.NodeName,
+		requests:   []request{{corev1.ResourcePods, 1}},
+	}
+	requests := resourcehelpers.PodRequests(pod, resourcehelpers.PodResourcesOptions{UseStatusResources: true})
+	for _, name := range slices.Sorted(maps.Keys(requests)) {
+		if amount := amountOf(requests, name); amount > 0 {
+			summary.requests = append(summary.requests, request{name, amount})
+		}
+	}
+	if pod.Spec.NodeName != "" || pod.DeletionTimestamp != nil {
+		return summary
+	}
+	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse && c.Reason == corev1.PodReasonUnschedulable {
+			summary.waiting = &waiting{since: c.LastTransitionTime.Time, placement: corev1.PodSpec{
+				NodeSelector: pod.Spec.NodeSelector, Affinity: pod.Spec.Affinity, Tolerations: pod.Spec.Tolerations,
+			}}
+		}
+	}
+	return summary
+}
+
+// Counts says whether the pod takes room on a node or is unschedulable.
+func (p *Pod) Counts() bool { return p.node != "" || p.waiting != nil }
+
+// Differs says whether PackLeft could decide otherwise for another version of the pod.
+func (p *Pod) Differs(other *Pod) bool {
+	return p.node != other.node || !slices.Equal(p.requests, other.requests) || !reflect.DeepEqual(p.waiting, other.waiting)
+}
+
+// amountOf is in the scheduler's units: thousandths of a CPU, and whole units of all else.
+func amountOf(list corev1.ResourceList, name corev1.ResourceName) int64 {
+	quantity := list[name]
+	if name == corev1.ResourceCPU {
+		return quantity.MilliValue()
+	}
+	return quantity.Value()
+}
+
+// load is what is requested of a node.
+type load map[corev1.ResourceName]int64
+
+func (l load) add(pod *Pod) {
+	for _, r := range pod.requests {
+		l[r.name] += r.amount
+	}
+}
+
+func (l load) leavesRoom(node *corev1.Node, pod *Pod) bool {
+	return !slices.ContainsFunc(pod.requests, func(r request) bool {
+		return r.amount > amountOf(node.Status.Allocatable, r.name)-l[r.name]
+	})
+}
+
+func (l load) fullness(node *corev1.Node) (ratio float64) {
+	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
+		if allocatable := amountOf(node.Status.Allocatable, name); allocatable > 0 {
+			ratio = max(ratio, float64(l[name])/float64(allocatable))
+		}
+	}
+	return ratio
+}
