@@ -74,11 +74,11 @@ func groupRow(group *nodeGroup) []string {
 		counts = append(counts, fmt.Sprintf("%s %d/%d", a.Name, a.NumAssigned, a.NumDesired))
 	}
 	conditions := group.Status.Conditions
-	if meta.IsStatusConditionFalse(conditions, "Satisfied") {
-		messages = append(messages, meta.FindStatusCondition(conditions, "Satisfied").Message)
+	if meta.IsStatusConditionFalse(conditions, v1alpha1.ConditionSatisfied) {
+		messages = append(messages, meta.FindStatusCondition(conditions, v1alpha1.ConditionSatisfied).Message)
 	}
-	if meta.IsStatusConditionTrue(conditions, "Degraded") {
-		messages = append(messages, meta.FindStatusCondition(conditions, "Degraded").Message)
+	if meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionDegraded) {
+		messages = append(messages, meta.FindStatusCondition(conditions, v1alpha1.ConditionDegraded).Message)
 	}
 	return []string{group.Name, string(group.Status.State), cmp.Or(strings.Join(counts, ", "), emptyCell), strings.Join(slices.Compact(messages), " ")}
 }
