@@ -30,8 +30,10 @@ func (x *Index) Admit(namespace string, pod *corev1.Pod, served func(profile str
 		return Outcome{}, nil
 	}
 	var outcome Outcome
-	var applied, selecting, attracting, tolerating, sending []*rule
-	for _, r := range x.matching(namespace, pod.Labels) {
+	matching := x.matching(namespace, pod.Labels)
+	room := func() []*rule { return make([]*rule, 0, len(matching)) }
+	applied, selecting, attracting, tolerating, sending := room(), room(), room(), room(), room()
+	for _, r := range matching {
 		if r.problem != nil {
 			outcome.Warnings = append(outcome.Warnings, fmt.Sprintf("rule %s is invalid and was skipped: %v", r.id, r.problem))
 			continue

@@ -42,8 +42,7 @@ func nodeTermsOf(selector *corev1.NodeSelector) []nodeTerm {
 
 func (t *nodeTerm) require(requirements ...nodeRequirement) {
 	for _, requirement := range requirements {
-		if !t.keys.Has(requirement.key) {
-			t.keys.Insert(requirement.key)
+		if known := t.keys.Len(); t.keys.Insert(requirement.key).Len() > known {
 			t.requirements = append(t.requirements, requirement)
 		}
 	}
@@ -57,11 +56,16 @@ func (t *nodeTerm) equal(other nodeTerm) bool {
 	return len(t.requirements) == len(other.requirements) && t.implies(other)
 }
 
-func (t *nodeTerm) clone() nodeTerm {
-	return nodeTerm{requirements: slices.Clone(t.requirements), keys: t.keys.Clone()}
+// clone has room for more requirements.
+func (t *nodeTerm) clone(room int) nodeTerm {
+	size := len(t.requirements) + room
+	clone := nodeTerm{requirements: make([]nodeRequirement, 0, size), keys: make(sets.Set[string], size)}
+	clone.require(t.requirements...)
+	return clone
 }
 
 func (t *nodeTerm) selectorTerm() (term corev1.NodeSelectorTerm) {
+	term.MatchExpressions = slices.Grow(term.MatchExpressions, len(t.requirements))
 	for _, requirement := range t.requirements {
 		if requirement.onField {
 			term.MatchFields = append(term.MatchFields, *requirement.item)
@@ -74,13 +78,19 @@ func (t *nodeTerm) selectorTerm() (term corev1.NodeSelectorTerm) {
 
 // mergeNodeTerms returns a selector for the nodes that terms and every rule allow. It uses terms up.
 func mergeNodeTerms(terms []nodeTerm, rules []*rule) (selector *corev1.NodeSelector, err error) {
+	if len(terms) == 1 {
+		terms[0] = terms[0].clone(len(rules))
+	}
 	for _, r := range rules {
 		switch {
 		case r.affinity.nodes == nil:
 		case terms == nil:
 			for _, term := range r.affinity.nodes {
-				terms = appendDistinct(terms, term.clone())
+				terms = appendDistinct(terms, term.clone(len(rules)))
 			}
+		case len(terms) == 1 && len(r.affinity.nodes) == 1 && len(terms[0].requirements) > 0:
+			// The usual case needs no product.
+			terms[0].require(r.affinity.nodes[0].requirements...)
 		default:
 			if terms, err = crossProduct(terms, r.affinity.nodes); err != nil {
 				return nil, fmt.Errorf("merging rule %s: %w", r.id, err)
@@ -107,7 +117,7 @@ func crossProduct(terms, others []nodeTerm) ([]nodeTerm, error) {
 			for i, other := range others {
 				both := term
 				if i < len(others)-1 {
-					both = term.clone()
+					both = term.clone(len(other.requirements))
 				}
 				both.require(other.requirements...)
 				product = appendDistinct(product, both)

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -36,6 +37,7 @@ func extend[T any](p *patch, path string, old, updated []T) {
 		return
 	}
 	end := path + "/-"
+	*p = slices.Grow(*p, len(updated)-len(old))
 	for i := range updated {
 		if i >= len(old) {
 			p.add(end, &updated[i])
