@@ -221,6 +221,10 @@ spec:
                   all nodes but the control plane are targeted.
                 type: object
             type: object
+            x-kubernetes-validations:
+            - message: defaultAssignment must not have the name of one of the assignments
+              rule: '!has(self.defaultAssignment) || !has(self.assignments) || self.assignments.all(a,
+                a.name != self.defaultAssignment.name)'
           status:
             description: status says how many nodes each assignment has.
             properties:

@@ -31,6 +31,8 @@ type NodeAssignmentGroup struct {
 }
 
 // NodeAssignmentGroupSpec says which nodes are shared out, and how.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.defaultAssignment) || !has(self.assignments) || self.assignments.all(a, a.name != self.defaultAssignment.name)",message="defaultAssignment must not have the name of one of the assignments"
 type NodeAssignmentGroupSpec struct {
 	// targetLabels are the pairs that a node needs, all of them; an empty value is a value. Without any,
 	// all nodes but the control plane are targeted.

@@ -1,0 +1,12 @@
+# Fill few workers, so that an autoscaler can remove the empty ones.
+apiVersion: assignments.kube-valet.io/v1alpha1
+kind: NodeAssignmentGroup
+metadata:
+  name: packed
+spec:
+  defaultAssignment:
+    name: workers
+    schedulingMode: PackLeft
+    packLeft:
+      fullPercent: 80
+      numAvoid: 1
