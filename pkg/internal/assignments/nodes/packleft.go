@@ -50,9 +50,6 @@ func (b *bin) isOpen() bool { return b.state != v1alpha1.PackLeftDeny }
 
 // packLeft returns the state of each member that should have one, by node name.
 func (p *Plan) packLeft(group *v1alpha1.NodeAssignmentGroup, nodes []*corev1.Node, pods []*Pod, now time.Time) map[string]v1alpha1.PackLeftState {
-	if !UsesPackLeft(group) {
-		return nil
-	}
 	loads, unschedulable := tally(pods)
 	states := map[string]v1alpha1.PackLeftState{}
 	p.Fullness = map[string]float64{}

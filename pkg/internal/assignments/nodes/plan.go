@@ -51,6 +51,20 @@ type Change struct {
 	Taints []corev1.Taint
 }
 
+// result returns the node as the change leaves it.
+func (c Change) result() *corev1.Node {
+	node := c.Node.DeepCopy()
+	node.Spec.Taints = c.Taints
+	for key, value := range c.Labels {
+		if value == nil {
+			delete(node.Labels, key)
+		} else {
+			metav1.SetMetaDataLabel(&node.ObjectMeta, key, *value)
+		}
+	}
+	return node
+}
+
 // mark is what a node should have under one key: no label if value is empty, and no taint if effect is.
 type mark struct {
 	key, value string
@@ -65,36 +79,59 @@ func (m mark) is(taint corev1.Taint) bool {
 func Decide(group *v1alpha1.NodeAssignmentGroup, cluster Cluster, now time.Time) Plan {
 	plan := Plan{Allocation: Allocate(group, cluster.Nodes, now)}
 	nodes := slices.SortedFunc(slices.Values(cluster.Nodes), byName)
-	states := plan.packLeft(group, nodes, cluster.Pods, now)
+	members := plan.membership(group, nodes, cluster.Vital, now)
+
+	var states map[string]v1alpha1.PackLeftState
+	if UsesPackLeft(group) {
+		// Whether a pod fits a node depends on the marks that the node is about to get.
+		marked := make([]*corev1.Node, len(nodes))
+		for i, node := range nodes {
+			marked[i] = node
+			if change, needed := changeOf(node, now, members[i]); needed {
+				marked[i] = change.result()
+			}
+		}
+		states = plan.packLeft(group, marked, cluster.Pods, now)
+	}
+
+	key := v1alpha1.PackLeftKeyPrefix + group.Name
+	for i, node := range nodes {
+		state := states[node.Name]
+		if change, needed := changeOf(node, now, members[i], mark{key: key, value: string(state), effect: stateEffects[state]}); needed {
+			plan.Changes = append(plan.Changes, change)
+		}
+	}
+	return plan
+}
+
+// membership returns each node's mark under the group's own key.
+func (p *Plan) membership(group *v1alpha1.NodeAssignmentGroup, nodes []*corev1.Node, vital sets.Set[string], now time.Time) []mark {
 	effects := map[string]corev1.TaintEffect{}
 	for _, assignment := range assignmentsOf(group) {
 		if assignment.Mode == v1alpha1.ModeLabelAndTaint {
 			effects[assignment.Name] = cmp.Or(assignment.TaintEffect, corev1.TaintEffectNoSchedule)
 		}
 	}
-
-	groupKey, packLeftKey := v1alpha1.GroupKeyPrefix+group.Name, v1alpha1.PackLeftKeyPrefix+group.Name
-	nextEviction := lastEviction(nodes).Add(evictionPause)
-	for _, node := range nodes {
-		name, state := plan.Assigned[node.Name], states[node.Name]
-		member := mark{key: groupKey, value: name, effect: effects[name]}
+	key, nextEviction := v1alpha1.GroupKeyPrefix+group.Name, lastEviction(nodes).Add(evictionPause)
+	marks := make([]mark, len(nodes))
+	for i, node := range nodes {
+		name := p.Assigned[node.Name]
+		m := mark{key: key, value: name, effect: effects[name]}
 		switch {
-		case member.effect != corev1.TaintEffectNoExecute:
-		case cluster.Vital.Has(node.Name):
-			plan.Withheld = append(plan.Withheld, node.Name)
-			member = member.withoutEviction(node)
-		case slices.ContainsFunc(node.Spec.Taints, member.is):
-		case plan.recheck.reached(nextEviction, now):
+		case m.effect != corev1.TaintEffectNoExecute:
+		case vital.Has(node.Name):
+			p.Withheld = append(p.Withheld, node.Name)
+			m = m.withoutEviction(node)
+		case slices.ContainsFunc(node.Spec.Taints, m.is):
+		case p.recheck.reached(nextEviction, now):
 			nextEviction = now.Add(evictionPause)
 		default:
-			plan.Queued++
-			member = member.withoutEviction(node)
+			p.Queued++
+			m = m.withoutEviction(node)
 		}
-		if change, needed := changeOf(node, now, member, mark{key: packLeftKey, value: string(state), effect: stateEffects[state]}); needed {
-			plan.Changes = append(plan.Changes, change)
-		}
+		marks[i] = m
 	}
-	return plan
+	return marks
 }
 
 // withoutEviction keeps the milder taint that a node may have from before the effect became NoExecute.
