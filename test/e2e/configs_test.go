@@ -88,10 +88,9 @@ func (c *cluster) mounted(config *config) string {
 	return c.kubectl("get", "configmap", name, "--namespace", sandbox.SchedulerNamespace, "--output=jsonpath={.data}")
 }
 
-// offer creates a pod that never starts, and returns the host name of the scheduler that bound it.
-func (c *cluster) offer(schedulerName string) (host string) {
-	c.t.Helper()
-	pod, err := c.kube.CoreV1().Pods(c.newNamespace()).Create(c.t.Context(), &corev1.Pod{
+// idlePod never starts, and meets the restricted security level.
+func idlePod(schedulerName string) *corev1.Pod {
+	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: "offered"},
 		Spec: corev1.PodSpec{
 			SchedulerName:                 schedulerName,
@@ -109,7 +108,13 @@ func (c *cluster) offer(schedulerName string) (host string) {
 				},
 			}},
 		},
-	}, metav1.CreateOptions{})
+	}
+}
+
+// offer creates a pod, and returns the host name of the scheduler that bound it.
+func (c *cluster) offer(schedulerName string) (host string) {
+	c.t.Helper()
+	pod, err := c.kube.CoreV1().Pods(c.newNamespace()).Create(c.t.Context(), idlePod(schedulerName), metav1.CreateOptions{})
 	c.must(err)
 	c.eventually(schedulerName+" to bind a pod", func(ctx context.Context) error {
 		events, err := c.kube.CoreV1().Events(pod.Namespace).List(ctx, metav1.ListOptions{FieldSelector: "reason=Scheduled"})

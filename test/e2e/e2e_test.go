@@ -27,6 +27,7 @@ var checks = map[string]func(*cluster){
 	"an edit that crashes is rejected": checkCrashingEdit,
 	"an unpullable image is rejected":  checkUnpullableImage,
 	"a killed leader is replaced":      checkKilledLeader,
+	"a rule reaches a new pod":         checkPodRule,
 }
 
 func TestCluster(t *testing.T) {
