@@ -49,6 +49,7 @@ func testInheritedGroup(t *testing.T, c *cluster) {
 	c.Kubectl("taint", "node", "worker-6", key+"=true:NoSchedule")
 	mark := c.Mark()
 	c.StartOperator(sandbox.OperatorOptions{Serve: true})
+	c.awaitWebhook()
 	c.applyGroup("first", "{}")
 	c.awaitGroup("first", "Satisfied=True/AsExpected")
 
@@ -171,6 +172,7 @@ func testGroupDeletion(_ *testing.T, c *cluster) {
 	c.Kubectl("patch", "nag", "forced", "--type=merge", "-p", `{"metadata":{"finalizers":null}}`)
 
 	c.StartOperator(sandbox.OperatorOptions{Serve: true})
+	c.awaitWebhook()
 	c.awaitMarks(poolsKey, "")
 	c.awaitMarks(forcedKey, "")
 	c.Eventually("no group and no record", func(context.Context) error {
