@@ -25,25 +25,35 @@ type apiServer struct {
 	config *rest.Config
 	kube   kubernetes.Interface
 
-	oldest   atomic.Pointer[version.Version]
-	dialedAt atomic.Pointer[time.Time]
-	dialed   chan struct{}
+	oldest     atomic.Pointer[version.Version]
+	caughtUpAt atomic.Pointer[time.Time]
+	dialed     chan struct{}
 }
 
 func newAPIServer(config *rest.Config) *apiServer {
 	a := &apiServer{config: config, dialed: make(chan struct{}, 1)}
-	a.dialedAt.Store(ptr.To(time.Now()))
+	a.caughtUpAt.Store(ptr.To(time.Now()))
 	return a
 }
 
 func (a *apiServer) version() *version.Version { return a.oldest.Load() }
 
-// connectedAt is when the connection was last made, or tried in vain.
-func (a *apiServer) connectedAt() time.Time { return *a.dialedAt.Load() }
+// connectedAt is from when the caches can be trusted again. After an outage that lies in the future.
+func (a *apiServer) connectedAt() time.Time { return *a.caughtUpAt.Load() }
+
+// noteDial allows, after a failure, for the longest that client-go's informers back off before they watch again.
+func (a *apiServer) noteDial(now time.Time, err error) {
+	if err != nil {
+		now = now.Add(time.Minute)
+	}
+	if now.After(a.connectedAt()) {
+		a.caughtUpAt.Store(&now)
+	}
+}
 
 func (a *apiServer) dial(ctx context.Context, network, address string) (net.Conn, error) {
 	conn, err := (&net.Dialer{Timeout: 30 * time.Second, KeepAlive: 30 * time.Second}).DialContext(ctx, network, address)
-	a.dialedAt.Store(ptr.To(time.Now()))
+	a.noteDial(time.Now(), err)
 	if err == nil {
 		select {
 		case a.dialed <- struct{}{}:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"os"
 	"slices"
 
 	configv1 "github.com/openshift/api/config/v1"
@@ -48,6 +49,8 @@ func connect(ctx context.Context, base *rest.Config) (*cluster, error) {
 	c := &cluster{apiServer: newAPIServer(base)}
 	config := rest.CopyConfig(base)
 	config.QPS, config.Burst = 200, 400
+	// Every scheduler pod draws the same warning, for accepting OpenShift's name for the control plane.
+	config.WarningHandler = rest.NewWarningWriter(os.Stderr, rest.WarningWriterOptions{Deduplicate: true})
 	config.Dial = c.apiServer.dial
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {

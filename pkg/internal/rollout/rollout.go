@@ -52,7 +52,7 @@ type Seen struct {
 	StockOperator bool
 	// Activity tells a scheduler that is busy from one that hangs.
 	Activity Activity
-	// ConnectedAt is when the operator last connected to the API server. No deadline counts time before it.
+	// ConnectedAt is from when the caches are known to follow the API server. No deadline counts time before it.
 	ConnectedAt time.Time
 }
 
