@@ -8,6 +8,9 @@ apis=(
 	assignments/v1alpha1
 )
 
+# The aggregated API has no CRD, and cannot be watched, so it has no listers or informers either.
+aggregated=visibility/v1alpha1
+
 # GROUP_PLURAL:FILE, where FILE is under manifests. hack/crd-patches/GROUP_PLURAL.yaml, if present, amends the schema.
 crds=(
 	kubescheduler.operator.openshift.io_kubescheduleroperatorconfigs:0000_25_scheduler-operator_01_config.crd.yaml
@@ -23,8 +26,8 @@ packages=("${apis[@]/#/$module/pkg/apis/}")
 
 generate_code() {
 	local out=pkg/generated
-	"$tools/deepcopy-gen" --output-file zz_generated.deepcopy.go "${packages[@]}"
-	"$tools/client-gen" --clientset-name versioned --input-base "$module/pkg/apis" "${apis[@]/#/--input=}" \
+	"$tools/deepcopy-gen" --output-file zz_generated.deepcopy.go "${packages[@]}" "$module/pkg/apis/$aggregated"
+	"$tools/client-gen" --clientset-name versioned --input-base "$module/pkg/apis" "${apis[@]/#/--input=}" --input=$aggregated \
 		--output-dir $out/clientset --output-pkg "$module/$out/clientset"
 	"$tools/lister-gen" --output-dir $out/listers --output-pkg "$module/$out/listers" "${packages[@]}"
 	"$tools/informer-gen" --output-dir $out/informers --output-pkg "$module/$out/informers" \
@@ -67,6 +70,8 @@ trap 'rm -rf "$scratch"' EXIT
 mkdir "$scratch/pkg"
 cp "$root/go.mod" "$root/go.sum" "$scratch"
 cp -R "$root/pkg/apis" "$scratch/pkg"
+# Expansions are written by hand. client-gen declares an empty one for each that it does not find.
+(cd "$root" && find pkg/generated -name '*_expansion.go' ! -name generated_expansion.go | tar -cf - -T -) | tar -xf - -C "$scratch"
 cd "$scratch"
 find pkg -name 'zz_generated.*' -delete
 generate_code

@@ -8,6 +8,7 @@ import (
 
 	assignmentsv1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/generated/clientset/versioned/typed/assignments/v1alpha1"
 	kubeschedulerv1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/generated/clientset/versioned/typed/kubescheduler/v1alpha1"
+	visibilityv1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/generated/clientset/versioned/typed/visibility/v1alpha1"
 	discovery "k8s.io/client-go/discovery"
 	rest "k8s.io/client-go/rest"
 	flowcontrol "k8s.io/client-go/util/flowcontrol"
@@ -17,6 +18,7 @@ type Interface interface {
 	Discovery() discovery.DiscoveryInterface
 	AssignmentsV1alpha1() assignmentsv1alpha1.AssignmentsV1alpha1Interface
 	KubeSchedulerV1alpha1() kubeschedulerv1alpha1.KubeSchedulerV1alpha1Interface
+	VisibilityV1alpha1() visibilityv1alpha1.VisibilityV1alpha1Interface
 }
 
 // Clientset contains the clients for groups.
@@ -24,6 +26,7 @@ type Clientset struct {
 	*discovery.DiscoveryClient
 	assignmentsV1alpha1   *assignmentsv1alpha1.AssignmentsV1alpha1Client
 	kubeSchedulerV1alpha1 *kubeschedulerv1alpha1.KubeSchedulerV1alpha1Client
+	visibilityV1alpha1    *visibilityv1alpha1.VisibilityV1alpha1Client
 }
 
 // AssignmentsV1alpha1 retrieves the AssignmentsV1alpha1Client
@@ -34,6 +37,11 @@ func (c *Clientset) AssignmentsV1alpha1() assignmentsv1alpha1.AssignmentsV1alpha
 // KubeSchedulerV1alpha1 retrieves the KubeSchedulerV1alpha1Client
 func (c *Clientset) KubeSchedulerV1alpha1() kubeschedulerv1alpha1.KubeSchedulerV1alpha1Interface {
 	return c.kubeSchedulerV1alpha1
+}
+
+// VisibilityV1alpha1 retrieves the VisibilityV1alpha1Client
+func (c *Clientset) VisibilityV1alpha1() visibilityv1alpha1.VisibilityV1alpha1Interface {
+	return c.visibilityV1alpha1
 }
 
 // Discovery retrieves the DiscoveryClient
@@ -88,6 +96,10 @@ func NewForConfigAndClient(c *rest.Config, httpClient *http.Client) (*Clientset,
 	if err != nil {
 		return nil, err
 	}
+	cs.visibilityV1alpha1, err = visibilityv1alpha1.NewForConfigAndClient(&configShallowCopy, httpClient)
+	if err != nil {
+		return nil, err
+	}
 
 	cs.DiscoveryClient, err = discovery.NewDiscoveryClientForConfigAndClient(&configShallowCopy, httpClient)
 	if err != nil {
@@ -111,6 +123,7 @@ func New(c rest.Interface) *Clientset {
 	var cs Clientset
 	cs.assignmentsV1alpha1 = assignmentsv1alpha1.New(c)
 	cs.kubeSchedulerV1alpha1 = kubeschedulerv1alpha1.New(c)
+	cs.visibilityV1alpha1 = visibilityv1alpha1.New(c)
 
 	cs.DiscoveryClient = discovery.NewDiscoveryClient(c)
 	return &cs

@@ -8,6 +8,8 @@ import (
 	fakeassignmentsv1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/generated/clientset/versioned/typed/assignments/v1alpha1/fake"
 	kubeschedulerv1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/generated/clientset/versioned/typed/kubescheduler/v1alpha1"
 	fakekubeschedulerv1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/generated/clientset/versioned/typed/kubescheduler/v1alpha1/fake"
+	visibilityv1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/generated/clientset/versioned/typed/visibility/v1alpha1"
+	fakevisibilityv1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/generated/clientset/versioned/typed/visibility/v1alpha1/fake"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
@@ -89,4 +91,9 @@ func (c *Clientset) AssignmentsV1alpha1() assignmentsv1alpha1.AssignmentsV1alpha
 // KubeSchedulerV1alpha1 retrieves the KubeSchedulerV1alpha1Client
 func (c *Clientset) KubeSchedulerV1alpha1() kubeschedulerv1alpha1.KubeSchedulerV1alpha1Interface {
 	return &fakekubeschedulerv1alpha1.FakeKubeSchedulerV1alpha1{Fake: &c.Fake}
+}
+
+// VisibilityV1alpha1 retrieves the VisibilityV1alpha1Client
+func (c *Clientset) VisibilityV1alpha1() visibilityv1alpha1.VisibilityV1alpha1Interface {
+	return &fakevisibilityv1alpha1.FakeVisibilityV1alpha1{Fake: &c.Fake}
 }
