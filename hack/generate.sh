@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Regenerates deep copies, pkg/generated and the CRDs. With --verify it changes nothing, and fails if any is stale.
+# Regenerates deep copies, model names, pkg/generated and the CRDs. With --verify it changes nothing, and fails if any is stale.
 set -euo pipefail
 
 # API packages under pkg/apis. Each gets deep copies, and a typed client, listers and informers.
@@ -33,6 +33,18 @@ generate_code() {
 	"$tools/informer-gen" --output-dir $out/informers --output-pkg "$module/$out/informers" \
 		--versioned-clientset-package "$module/$out/clientset/versioned" --listers-package "$module/$out/listers" \
 		"${packages[@]}"
+}
+
+# The aggregated API's OpenAPI must define all that its kinds, and the generic server's routes, refer to.
+generate_openapi() {
+	local out=pkg/generated/openapi
+	local shared=(k8s.io/apimachinery/pkg/{apis/meta/v1,runtime,version,api/resource})
+	"$tools/openapi-gen" --output-dir $out --output-pkg "$module/$out" --output-file zz_generated.openapi.go \
+		--output-model-name-file zz_generated.model_name.go "${shared[@]/#/--readonly-pkg=}" \
+		--report-filename violations "${shared[@]}" "$module/pkg/apis/$aggregated"
+	if grep -F "$module" violations >&2; then
+		return 1
+	fi
 }
 
 generate_crds() {
@@ -75,6 +87,7 @@ cp -R "$root/pkg/apis" "$scratch/pkg"
 cd "$scratch"
 find pkg -name 'zz_generated.*' -delete
 generate_code
+generate_openapi
 generate_crds
 
 status=0
