@@ -19,6 +19,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	assignmentsclient "github.com/scheduler-operator/kube-scheduler-operator/pkg/generated/clientset/versioned/typed/assignments/v1alpha1"
 	configclient "github.com/scheduler-operator/kube-scheduler-operator/pkg/generated/clientset/versioned/typed/kubescheduler/v1alpha1"
+	visibilityclient "github.com/scheduler-operator/kube-scheduler-operator/pkg/generated/clientset/versioned/typed/visibility/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedconfig"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/version"
@@ -59,6 +60,7 @@ type clients struct {
 	kube        kubernetes.Interface
 	configs     configclient.KubeSchedulerOperatorConfigInterface
 	assignments assignmentsclient.AssignmentsV1alpha1Interface
+	visibility  visibilityclient.VisibilityV1alpha1Interface
 }
 
 func (c connection) clients() (*clients, error) {
@@ -79,7 +81,11 @@ func (c connection) clients() (*clients, error) {
 	if err != nil {
 		return nil, fmt.Errorf("setting up the client: %w", err)
 	}
-	return &clients{host: config.Host, kube: kube, configs: ours.KubeSchedulerOperatorConfigs(), assignments: assignments}, nil
+	visibility, err := visibilityclient.NewForConfig(config)
+	if err != nil {
+		return nil, fmt.Errorf("setting up the client: %w", err)
+	}
+	return &clients{host: config.Host, kube: kube, configs: ours.KubeSchedulerOperatorConfigs(), assignments: assignments, visibility: visibility}, nil
 }
 
 func (c *clients) lacksCRD(kind string) error {

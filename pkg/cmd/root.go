@@ -52,6 +52,7 @@ func newRootCommand() *cobra.Command {
 		newDiffCommand(),
 		newStatusCommand(),
 		newRollbackCommand(),
+		newPendingCommand(),
 		newAssignmentsCommand(),
 		newManifestsCommand(),
 		newRescueCommand(),

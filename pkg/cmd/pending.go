@@ -1,0 +1,116 @@
+package cmd
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/duration"
+	"sigs.k8s.io/yaml"
+
+	visibility "github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/visibility/v1alpha1"
+)
+
+// pendingQuery chooses pods. An empty field matches all.
+type pendingQuery struct{ namespace, scheduler, pod string }
+
+func newPendingCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "pending [POD]",
+		Short: "Show the pods that wait for a scheduler, and why",
+		Long: `Show the pods that wait for a scheduler, and why. A config must set spec.pendingWorkloadsAPI to Enabled.
+
+POSITION is a pod's rank among all pending pods of its scheduler, from 0. It does not promise the order in
+which they are placed. The exit code is 1 if POD is given and is not pending.`,
+		Example: `  kube-scheduler-operator pending -n shop
+  kube-scheduler-operator pending -A --why`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	connection := addConnectionFlags(command)
+	everywhere := command.Flags().BoolP("all-namespaces", "A", false, "show the pods of all namespaces")
+	scheduler := command.Flags().String("scheduler", "", "show only the pods that name this scheduler")
+	why := command.Flags().Bool("why", false, "count the pods by cause")
+	format := addOutputFlag(command, formatText, formatJSON, formatYAML)
+	command.MarkFlagsMutuallyExclusive("namespace", "all-namespaces")
+
+	command.RunE = func(command *cobra.Command, args []string) error {
+		query := pendingQuery{scheduler: *scheduler}
+		if len(args) > 0 {
+			query.pod = args[0]
+		}
+		clients, err := connection.clients()
+		if err != nil {
+			return err
+		}
+		if !*everywhere {
+			if query.namespace, _, err = connection.Namespace(); err != nil {
+				return fmt.Errorf("reading the kubeconfig: %w", err)
+			}
+		}
+		pods, err := clients.pendingPods(command.Context(), query, command.ErrOrStderr())
+		if err != nil {
+			return err
+		}
+		switch stdout := command.OutOrStdout(); {
+		case len(pods) == 0 && query.pod != "":
+			return fmt.Errorf("no pod named %q is pending %s", query.pod, query.scope())
+		case *format != formatText && *why:
+			return printData(stdout, groupByCause(pods), *format)
+		case *format != formatText:
+			summary := &visibility.PendingWorkloadsSummary{Total: int32(len(pods)), Items: pods}
+			summary.SetGroupVersionKind(visibility.GroupVersion.WithKind("PendingWorkloadsSummary"))
+			return printData(stdout, summary, *format)
+		case len(pods) == 0:
+			printLine(command.ErrOrStderr(), "No pod is pending %s.", query.scope())
+			return nil
+		case *why:
+			return printCauses(stdout, groupByCause(pods))
+		default:
+			return printPending(stdout, pods, *everywhere, time.Now())
+		}
+	}
+	return command
+}
+
+func (q pendingQuery) scope() string {
+	scope := "in any namespace"
+	if q.namespace != "" {
+		scope = "in namespace " + q.namespace
+	}
+	if q.scheduler != "" {
+		scope += " for scheduler " + q.scheduler
+	}
+	return scope
+}
+
+func printPending(w io.Writer, pods []visibility.PendingWorkload, withNamespace bool, now time.Time) error {
+	rows := [][]string{{"NAMESPACE", "POD", "SCHEDULER", "POSITION", "PRIORITY", "AGE", "STATE", "MESSAGE"}}
+	for i := range pods {
+		pod := &pods[i]
+		rows = append(rows, []string{
+			pod.Namespace, pod.Name, pod.LocalQueueName, strconv.Itoa(int(pod.PositionInClusterQueue)), strconv.Itoa(int(pod.Priority)),
+			duration.HumanDuration(now.Sub(pod.CreationTimestamp.Time)), string(pod.State), cmp.Or(pod.Message, emptyCell),
+		})
+	}
+	if !withNamespace {
+		for i := range rows {
+			rows[i] = slices.Delete(rows[i], 0, 1)
+		}
+	}
+	return printTables(w, rows)
+}
+
+func printData(w io.Writer, value any, format string) error {
+	if format == formatJSON {
+		return printJSON(w, value)
+	}
+	document, err := yaml.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return printLines(w, string(document))
+}
