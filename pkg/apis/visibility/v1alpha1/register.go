@@ -13,7 +13,7 @@ var (
 	// GroupVersion is the group and version of this package's kinds.
 	GroupVersion = schema.GroupVersion{Group: GroupName, Version: "v1alpha1"}
 
-	schemeBuilder = runtime.NewSchemeBuilder(addKnownTypes)
+	schemeBuilder = runtime.NewSchemeBuilder(addKnownTypes, addConversions)
 
 	// Install adds this package's kinds to a scheme.
 	Install = schemeBuilder.AddToScheme

@@ -1,0 +1,195 @@
+package visibility
+
+import (
+	"cmp"
+	"strings"
+	"time"
+	"unique"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/visibility/v1alpha1"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
+)
+
+// The messages name no node: kube-scheduler keeps nodes out of its own, as sensitive.
+const (
+	gatedMessage     = "Waiting for scheduling gates to be removed: "
+	nominatedMessage = "The scheduler has nominated a node, and waits until the pod can be bound to it."
+	waitingMessage   = "No scheduling attempt is recorded yet."
+)
+
+// entry is what the index keeps of a pod. Only blocks ever changes, so the rest can be read without the lock.
+type entry struct {
+	blocks [scopes]*block
+
+	priority  int32
+	gated     bool
+	created   time.Time
+	name      string
+	namespace unique.Handle[string]
+	scheduler unique.Handle[string]
+	cause     unique.Handle[cause]
+	owners    []unique.Handle[owner]
+}
+
+// cause is why a pod waits, as far as the pod tells. Its state is never NoKnownScheduler.
+type cause struct {
+	state   v1alpha1.State
+	message string
+}
+
+// newEntry returns nil for a pod that is not listed.
+func newEntry(pod *corev1.Pod) *entry {
+	if !pending(pod) || isProbe(pod) {
+		return nil
+	}
+	why := causeOf(pod)
+	e := &entry{
+		priority:  ptr.Deref(pod.Spec.Priority, 0),
+		gated:     why.state == v1alpha1.StateGated,
+		created:   pod.CreationTimestamp.Time,
+		name:      pod.Name,
+		namespace: unique.Make(pod.Namespace),
+		scheduler: unique.Make(cmp.Or(pod.Spec.SchedulerName, corev1.DefaultSchedulerName)),
+		cause:     unique.Make(why),
+	}
+	for _, reference := range pod.OwnerReferences {
+		e.owners = append(e.owners, unique.Make(newOwner(reference)))
+	}
+	return e
+}
+
+// trim returns a pod of which newEntry makes the same, with the identity that a Reflector needs.
+func trim(pod *corev1.Pod) *corev1.Pod {
+	trimmed := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Name:              pod.Name,
+			Namespace:         pod.Namespace,
+			UID:               pod.UID,
+			ResourceVersion:   pod.ResourceVersion,
+			CreationTimestamp: pod.CreationTimestamp,
+			DeletionTimestamp: pod.DeletionTimestamp,
+			OwnerReferences:   pod.OwnerReferences,
+		},
+		Spec: corev1.PodSpec{
+			NodeName:        pod.Spec.NodeName,
+			SchedulerName:   pod.Spec.SchedulerName,
+			Priority:        pod.Spec.Priority,
+			SchedulingGates: pod.Spec.SchedulingGates,
+		},
+		Status: corev1.PodStatus{
+			Phase:             pod.Status.Phase,
+			NominatedNodeName: pod.Status.NominatedNodeName,
+			Conditions:        pod.Status.Conditions,
+		},
+	}
+	if isProbe(pod) {
+		trimmed.Labels = pod.Labels
+	}
+	return trimmed
+}
+
+func pending(pod *corev1.Pod) bool {
+	return pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil &&
+		pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
+}
+
+// isProbe checks the namespace too, because anyone can set the label on a pod of their own.
+func isProbe(pod *corev1.Pod) bool {
+	return pod.Namespace == operand.Namespace && pod.Labels[operand.RoleLabel] == string(operand.RoleProbe)
+}
+
+func causeOf(pod *corev1.Pod) cause {
+	if gates := pod.Spec.SchedulingGates; len(gates) > 0 {
+		names := make([]string, len(gates))
+		for i, gate := range gates {
+			names[i] = gate.Name
+		}
+		return cause{v1alpha1.StateGated, gatedMessage + strings.Join(names, ", ") + "."}
+	}
+	if pod.Status.NominatedNodeName != "" {
+		return cause{v1alpha1.StateNominated, nominatedMessage}
+	}
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type != corev1.PodScheduled || condition.Status != corev1.ConditionFalse {
+			continue
+		}
+		switch condition.Reason {
+		case corev1.PodReasonSchedulingGated:
+			// The API server sets this at creation, and does not clear it when the gates are lifted.
+		case corev1.PodReasonSchedulerError:
+			return cause{v1alpha1.StateError, condition.Message}
+		default:
+			// Other schedulers have reasons of their own for not placing a pod.
+			return cause{v1alpha1.StateUnschedulable, condition.Message}
+		}
+	}
+	return cause{v1alpha1.StateWaiting, waitingMessage}
+}
+
+// compareTiers orders the runs of a queue within which pods are ordered by age.
+func compareTiers(a, b *entry) int {
+	switch {
+	case a.gated == b.gated:
+		return cmp.Compare(b.priority, a.priority)
+	case a.gated:
+		return 1
+	default:
+		return -1
+	}
+}
+
+// compareEntries is the documented rank.
+func compareEntries(a, b *entry) int {
+	if order := cmp.Or(compareTiers(a, b), a.created.Compare(b.created)); order != 0 {
+		return order
+	}
+	return cmp.Or(strings.Compare(a.namespace.Value(), b.namespace.Value()), strings.Compare(a.name, b.name))
+}
+
+func (e *entry) key() types.NamespacedName {
+	return types.NamespacedName{Namespace: e.namespace.Value(), Name: e.name}
+}
+
+func (e *entry) objectMeta() metav1.ObjectMeta {
+	meta := metav1.ObjectMeta{Name: e.name, Namespace: e.namespace.Value(), CreationTimestamp: metav1.NewTime(e.created)}
+	for _, o := range e.owners {
+		meta.OwnerReferences = append(meta.OwnerReferences, o.Value().reference())
+	}
+	return meta
+}
+
+// owner is an OwnerReference without pointers, so that the pods of one workload can share it.
+type owner struct {
+	apiVersion, kind, name         string
+	uid                            types.UID
+	controller, blockOwnerDeletion optionalBool
+}
+
+func newOwner(r metav1.OwnerReference) owner {
+	return owner{r.APIVersion, r.Kind, r.Name, r.UID, newOptionalBool(r.Controller), newOptionalBool(r.BlockOwnerDeletion)}
+}
+
+func (o owner) reference() metav1.OwnerReference {
+	return metav1.OwnerReference{
+		APIVersion: o.apiVersion, Kind: o.kind, Name: o.name, UID: o.uid,
+		Controller: o.controller.pointer(), BlockOwnerDeletion: o.blockOwnerDeletion.pointer(),
+	}
+}
+
+type optionalBool struct{ set, value bool }
+
+func newOptionalBool(p *bool) optionalBool {
+	return optionalBool{set: p != nil, value: ptr.Deref(p, false)}
+}
+
+func (b optionalBool) pointer() *bool {
+	if !b.set {
+		return nil
+	}
+	return ptr.To(b.value)
+}
