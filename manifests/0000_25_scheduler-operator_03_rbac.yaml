@@ -89,6 +89,11 @@ rules:
   resources: [clusterroles]
   resourceNames: [kube-scheduler-operator]
   verbs: [list, watch]
+# The registration of the API that lists pending pods, which this role owns too.
+- apiGroups: [apiregistration.k8s.io]
+  resources: [apiservices]
+  resourceNames: [v1alpha1.visibility.kubescheduler.operator.openshift.io]
+  verbs: [list, watch, create, patch, delete]
 # The primary's lease, which is released when its holder has exited.
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
@@ -259,3 +264,37 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: kube-scheduler-operator}
 subjects:
 - {kind: ServiceAccount, namespace: openshift-scheduler-operator, name: kube-scheduler-operator}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kube-scheduler-operator-local-queue-viewer
+  annotations:
+    include.release.openshift.io/self-managed-high-availability: "true"
+    include.release.openshift.io/single-node-developer: "true"
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+# Whoever may see a namespace's pods may see why they wait.
+- apiGroups: [visibility.kubescheduler.operator.openshift.io]
+  resources: [localqueues]
+  verbs: [get, list]
+- apiGroups: [visibility.kubescheduler.operator.openshift.io]
+  resources: [localqueues/pendingworkloads]
+  verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kube-scheduler-operator-cluster-queue-viewer
+  annotations:
+    include.release.openshift.io/self-managed-high-availability: "true"
+    include.release.openshift.io/single-node-developer: "true"
+rules:
+# This names the pending pods of every namespace, so it is part of no other role.
+- apiGroups: [visibility.kubescheduler.operator.openshift.io]
+  resources: [clusterqueues]
+  verbs: [get, list]
+- apiGroups: [visibility.kubescheduler.operator.openshift.io]
+  resources: [clusterqueues/pendingworkloads]
+  verbs: [get]

@@ -36,7 +36,7 @@ func serveRules(server *serving.Server, caches *caches) error {
 	p.forgetIndex()
 	server.Admit(ruleWebhookName, serving.Webhook[assignmentsv1alpha1.PodAssignmentRule](admitRule))
 	server.Admit(podWebhookName, serving.Webhook[corev1.Pod](p.admit))
-	wake := server.Register(podWebhookRegistration(p.exist))
+	wake := server.Register(podWebhookRegistration(p.exist)).Wake
 
 	changed := func(any) {
 		p.forgetIndex()

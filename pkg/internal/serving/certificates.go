@@ -99,7 +99,8 @@ func (c *certificates) sync(ctx context.Context, syncContext factory.SyncContext
 
 	switch plan.change {
 	case issueNew:
-		pair, err := issue(state.host, lifetime)
+		// For an APIService the API server expects the Service's name, whichever address it calls.
+		pair, err := issue(state.host, lifetime, c.options.Endpoint.serviceHost())
 		if err != nil {
 			return err
 		}

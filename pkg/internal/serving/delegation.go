@@ -11,6 +11,7 @@ import (
 	"k8s.io/apiserver/pkg/authentication/authenticator"
 	"k8s.io/apiserver/pkg/authentication/authenticatorfactory"
 	"k8s.io/apiserver/pkg/authentication/request/headerrequest"
+	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/authorization/authorizerfactory"
 	"k8s.io/apiserver/pkg/authorization/path"
@@ -87,7 +88,8 @@ func newDelegation(kube kubernetes.Interface) (*delegation, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.authorizer = union.New(open, delegated)
+	// The API server allows this group everything, and checks an APIService as a member of it twice a minute.
+	d.authorizer = union.New(open, authorizerfactory.NewPrivilegedGroups(user.SystemPrivilegedGroup), delegated)
 	return d, nil
 }
 

@@ -7,8 +7,10 @@ import (
 	"strconv"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
+	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 	"k8s.io/utils/ptr"
 )
 
@@ -42,8 +44,10 @@ func (e Endpoint) address() string {
 	if e.Address != "" {
 		return e.Address
 	}
-	return fmt.Sprintf("%s.%s.svc:%d", e.Service.Name, e.Service.Namespace, ServicePort)
+	return net.JoinHostPort(e.serviceHost(), strconv.Itoa(ServicePort))
 }
+
+func (e Endpoint) serviceHost() string { return e.Service.Name + "." + e.Service.Namespace + ".svc" }
 
 // host is the name that the API server expects in the certificate.
 func (e Endpoint) host() string {
@@ -68,4 +72,20 @@ func (t Target) Webhook(name string) admissionregistrationv1.WebhookClientConfig
 		Namespace: t.Service.Namespace, Name: t.Service.Name, Path: &path, Port: ptr.To[int32](ServicePort),
 	}
 	return config
+}
+
+// APIService points at what [Server.InstallAPIGroup] serves. It can name only a Service, so with an Address that
+// Service must be of type ExternalName, and name the Address's host.
+func (t Target) APIService(api schema.GroupVersion) *apiregistrationv1.APIService {
+	_, port, _ := net.SplitHostPort(t.address())
+	number, _ := strconv.ParseUint(port, 10, 16) // CheckAddress has passed it.
+	return &apiregistrationv1.APIService{Spec: apiregistrationv1.APIServiceSpec{
+		Group:    api.Group,
+		Version:  api.Version,
+		Service:  &apiregistrationv1.ServiceReference{Namespace: t.Service.Namespace, Name: t.Service.Name, Port: ptr.To(int32(number))},
+		CABundle: t.CABundle,
+		// Below the 1000 of custom resources, so that a name which one of them has too, as Kueue's queues do, stays theirs.
+		GroupPriorityMinimum: 100,
+		VersionPriority:      100,
+	}}
 }

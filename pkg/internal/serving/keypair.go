@@ -21,13 +21,13 @@ type keyPair struct {
 }
 
 // issue makes a certificate under a CA of its own. The CA's key is dropped, so it can sign nothing else.
-func issue(host string, lifetime time.Duration) (*keyPair, error) {
+func issue(host string, lifetime time.Duration, aliases ...string) (*keyPair, error) {
 	signer, err := crypto.MakeSelfSignedCAConfigForDuration(fmt.Sprint("kube-scheduler-operator@", time.Now().UnixNano()), lifetime)
 	if err != nil {
 		return nil, fmt.Errorf("making a CA: %w", err)
 	}
 	ca := crypto.CA{Config: signer, SerialGenerator: &crypto.RandomSerialGenerator{}}
-	issued, err := ca.MakeServerCertForDuration(sets.New(host), lifetime)
+	issued, err := ca.MakeServerCertForDuration(sets.New(host).Insert(aliases...), lifetime)
 	if err != nil {
 		return nil, fmt.Errorf("making a certificate for %s: %w", host, err)
 	}

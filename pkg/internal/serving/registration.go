@@ -32,6 +32,19 @@ type Registration struct {
 	Want func(Target) runtime.Object
 }
 
+// Registered follows a Registration, on every replica.
+type Registered struct {
+	// Wake is to be called when the answer of Want may have changed.
+	Wake func()
+	// Informer has the object while it exists. The server runs it.
+	Informer cache.SharedIndexInformer
+}
+
+// Absent is true if the object is known not to exist.
+func (r Registered) Absent() bool {
+	return r.Informer.HasSynced() && len(r.Informer.GetStore().ListKeys()) == 0
+}
+
 type watchedRegistration struct {
 	Registration
 	client   dynamic.ResourceInterface
@@ -54,13 +67,11 @@ func newRegistrar(options Options) *registrar {
 	}
 }
 
-func (r *registrar) add(registration Registration) {
+func (r *registrar) add(registration Registration) Registered {
 	resource, _ := meta.UnsafeGuessKindToResource(registration.Kind)
-	r.registrations = append(r.registrations, watchedRegistration{
-		Registration: registration,
-		client:       r.options.Dynamic.Resource(resource),
-		informer:     dynamicinformer.NewFilteredDynamicInformer(r.options.Dynamic, resource, metav1.NamespaceAll, 0, nil, named(registration.Name)).Informer(),
-	})
+	informer := dynamicinformer.NewFilteredDynamicInformer(r.options.Dynamic, resource, metav1.NamespaceAll, 0, nil, named(registration.Name)).Informer()
+	r.registrations = append(r.registrations, watchedRegistration{Registration: registration, client: r.options.Dynamic.Resource(resource), informer: informer})
+	return Registered{Wake: r.wake, Informer: informer}
 }
 
 func (r *registrar) wake() { r.queue.Queue().Add(factory.DefaultQueueKey) }

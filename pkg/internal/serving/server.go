@@ -131,10 +131,9 @@ func (s *Server) InstallAPIGroup(group *genericserver.APIGroupInfo) error {
 	return s.generic.InstallAPIGroup(group)
 }
 
-// Register has KeepRegistered look after an object. Call wake when the answer of its Want may have changed.
-func (s *Server) Register(registration Registration) (wake func()) {
-	s.registrar.add(registration)
-	return s.registrar.wake
+// Register has KeepRegistered look after an object.
+func (s *Server) Register(registration Registration) Registered {
+	return s.registrar.add(registration)
 }
 
 // Run serves until ctx ends and the requests in flight are answered. Every replica runs it.

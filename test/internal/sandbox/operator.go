@@ -10,6 +10,8 @@ import (
 	"sync"
 	"syscall"
 
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -82,11 +84,26 @@ func (c *Cluster) StartOperator(ctx context.Context, options OperatorOptions) er
 	}
 	args := []string{"operator", "--kubeconfig", kubeconfig, fmt.Sprint("--leader-elect=", options.LeaderElect)}
 	if options.Serve {
+		if err := c.createOperatorService(ctx); err != nil {
+			return err
+		}
 		args = append(args, "--listen", c.OperatorAddress(), "--advertise-address", c.OperatorAddress())
 	}
 	cmd := exec.Command(binary, append(args, options.Args...)...)
 	cmd.Env = append(c.environment(), options.Env...)
 	return c.launch(operatorName, cmd)
+}
+
+// createOperatorService lets an APIService reach the operator. Endpoints may not be loopback addresses.
+func (c *Cluster) createOperatorService(ctx context.Context) error {
+	_, err := c.Kube.CoreV1().Services(OperatorNamespace).Create(ctx, &corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{Name: operatorName},
+		Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: c.Address.String()},
+	}, metav1.CreateOptions{})
+	if apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	return err
 }
 
 // OperatorAddress is the HOST:PORT of an operator that was started with Serve.
