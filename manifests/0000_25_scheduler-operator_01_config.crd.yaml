@@ -531,6 +531,13 @@ spec:
                         description: warning says what the probes could not verify.
                         type: string
                     type: object
+                  droppedProfiles:
+                    description: droppedProfiles are removed profiles that pending
+                      pods may still name.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   otherSchedulerSeenAt:
                     description: otherSchedulerSeenAt is when a scheduler without
                       a lease last answered a probe for default-scheduler.

@@ -2,6 +2,7 @@ package operator
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"net/http"
@@ -30,11 +31,16 @@ type edit struct {
 	lease *coordinationv1.Lease
 	// claims has the profiles that each config holds.
 	claims map[string][]string
+	// stranded says which of some profiles are named by pending pods.
+	stranded func(profiles []string) map[string]bool
 }
 
 func (c *configController) admit(request serving.Request[config]) serving.Verdict {
 	name := cmp.Or(request.New, request.Old).Name
-	return judge(edit{Request: request, env: c.environment(), lease: c.caches.leaseOf(name), claims: storedClaims(c.caches)}, time.Now())
+	return judge(edit{
+		Request: request, env: c.environment(), lease: c.caches.leaseOf(name), claims: storedClaims(c.caches),
+		stranded: func(profiles []string) map[string]bool { return c.findStranded(context.Background(), name, profiles) },
+	}, time.Now())
 }
 
 func judge(e edit, now time.Time) serving.Verdict {
@@ -62,13 +68,13 @@ func judge(e edit, now time.Time) serving.Verdict {
 		verdict.Refusal = invalid(e.New.Name, problems.Errors)
 		return verdict
 	}
-	verdict.Warnings = slices.Concat(e.idle(now), e.missingSecrets(), e.takenProfiles(revision), verdict.Warnings)
+	verdict.Warnings = slices.Concat(e.idle(now), e.missingSecrets(), e.takenProfiles(revision), e.strandedPods(revision.Profiles), verdict.Warnings)
 	return verdict
 }
 
 func (e edit) judgeRemoval(config *config, now time.Time) serving.Verdict {
 	if !rollout.RemovalNeedsConfirmation(config, e.lease, now) {
-		return serving.Verdict{}
+		return serving.Verdict{Warnings: e.strandedPods(nil)}
 	}
 	advice := fmt.Sprintf("it serves default-scheduler, and no other scheduler holds the lease. Start one, then confirm with: kubectl annotate ksoc %s %s=true",
 		config.Name, v1alpha1.ConfirmRemovalAnnotation)
@@ -124,6 +130,21 @@ func (e edit) takenProfiles(revision *operand.Revision) (warnings []string) {
 			if other != e.New.Name && slices.Contains(e.claims[other], profile) {
 				warnings = append(warnings, fmt.Sprintf("config %s serves profile %s; the rollout waits until it is renamed here or removed there", other, profile))
 			}
+		}
+	}
+	return warnings
+}
+
+// strandedPods warns of the profiles that are not kept, and that pending pods name.
+func (e edit) strandedPods(kept []string) (warnings []string) {
+	if e.Old == nil {
+		return nil
+	}
+	dropping := rollout.Dropping(&e.Old.Status, kept)
+	stranded := e.stranded(dropping)
+	for _, profile := range dropping {
+		if stranded[profile] {
+			warnings = append(warnings, rollout.StrandedWarning(profile))
 		}
 	}
 	return warnings

@@ -20,6 +20,7 @@ func TestJudge(t *testing.T) {
 		running   = "metadata: {name: cluster}\nstatus: {currentRevision: abc}\n"
 		confirmed = "metadata: {name: cluster, annotations: {kubescheduler.operator.openshift.io/confirm-removal: 'true'}}\nstatus: {currentRevision: abc}\n"
 		typo      = "kubeSchedulerConfig: {percentageOfNodeToScore: 30}"
+		waitedFor = "metadata: {name: gpu}\nstatus: {profiles: [gpu, idle]}\n"
 		ours      = "scheduler-cluster-1_uuid"
 		stock     = "control-plane_uuid"
 	)
@@ -33,6 +34,10 @@ func TestJudge(t *testing.T) {
 		"a missing Secret only warns":       {new: "metadata: {name: gpu}\nspec: {secretMounts: [later]}", warning: `no Secret "later"`},
 		"a taken profile only warns":        {new: "metadata: {name: gpu}\nspec: {kubeSchedulerConfig: {profiles: [{schedulerName: batch}]}}", warning: "config batch serves profile batch"},
 		"a config's own profile is no news": {old: "metadata: {name: batch}", new: "metadata: {name: batch}\nspec: {preset: NoScoring}"},
+
+		"dropping a profile with pending pods warns": {old: waitedFor, new: waitedFor + "spec: {kubeSchedulerConfig: {profiles: [{schedulerName: idle}]}}", warning: "profile gpu is removed, but pending pods"},
+		"so does deleting its config":                {old: waitedFor, warning: "profile gpu is removed, but pending pods"},
+		"dropping one without them does not":         {old: waitedFor, new: waitedFor + "spec: {preset: NoScoring}"},
 
 		"the active primary is not deleted":     {old: running, holder: ours, refusal: "confirm-removal=true"},
 		"nor between two of its leaders":        {old: running, refusal: "confirm-removal=true"},
@@ -53,9 +58,10 @@ func TestJudge(t *testing.T) {
 			now, env := time.Now(), operand.Offline(version.MustParseGeneric("1.34.3"))
 			env.Secret = func(string) (map[string][]byte, bool) { return nil, false }
 			verdict := judge(edit{
-				Request: serving.Request[config]{Old: parse(tc.old), New: parse(tc.new)},
-				env:     env,
-				claims:  map[string][]string{"batch": {"batch"}},
+				Request:  serving.Request[config]{Old: parse(tc.old), New: parse(tc.new)},
+				env:      env,
+				claims:   map[string][]string{"batch": {"batch"}},
+				stranded: func([]string) map[string]bool { return map[string]bool{"gpu": true, "idle": false} },
 				lease: &coordinationv1.Lease{
 					ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: "kube-scheduler"},
 					Spec:       coordinationv1.LeaseSpec{HolderIdentity: &tc.holder, RenewTime: &metav1.MicroTime{Time: now}, LeaseDurationSeconds: ptr.To[int32](15)},

@@ -38,6 +38,7 @@ type configController struct {
 
 	revisions revisionStore
 	claims    claims
+	stranded  strandedAnswers
 	activity  *activity
 }
 

@@ -53,6 +53,7 @@ func (c *configController) observe(ctx context.Context, config *config) (seen ro
 	if state := config.Status.Rollout; state.Canary != nil || state.Promotion != nil {
 		seen.Logs = c.readLogs(ctx, seen.Pods)
 	}
+	seen.Stranded = c.observeStranded(ctx, config, seen.Requested)
 	return seen, corrupt
 }
 
@@ -88,7 +89,7 @@ func (c *caches) leaseOf(config string) *coordinationv1.Lease {
 	return lease
 }
 
-// readLogs is the one observation that needs requests. A log that cannot be read only makes a message poorer.
+// readLogs needs requests. A log that cannot be read only makes a message poorer.
 func (c *configController) readLogs(ctx context.Context, pods []*corev1.Pod) map[string]string {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()

@@ -48,6 +48,8 @@ type Seen struct {
 
 	// ClaimedBy returns another config that holds a profile, or "".
 	ClaimedBy func(profile string) string
+	// Stranded says whether pending pods name one of DroppedProfiles that no other config serves. It lacks what is not known.
+	Stranded map[string]bool
 	// StockOperator is true while OpenShift's own scheduler operator is installed.
 	StockOperator bool
 	// Activity tells a scheduler that is busy from one that hangs.

@@ -41,6 +41,7 @@ func (m *machine) report(mode mode) {
 	if last := m.goodOutcome(status.CurrentRevision); last != nil && last.Message != "" {
 		status.Warnings = append(status.Warnings, fmt.Sprintf("when revision %s was rolled out, %s", last.Revision, last.Message))
 	}
+	m.reportStranded()
 	m.noteShortage(mode)
 
 	status.CurrentAvailability, status.TargetAvailability = m.availability(status.CurrentRevision), nil

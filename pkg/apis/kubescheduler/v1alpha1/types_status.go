@@ -90,6 +90,11 @@ type RolloutStatus struct {
 
 	// shortSince is since when fewer pods than replicas have been ready.
 	ShortSince *metav1.Time `json:"shortSince,omitempty"`
+
+	// droppedProfiles are removed profiles that pending pods may still name.
+	//
+	// +listType=atomic
+	DroppedProfiles []string `json:"droppedProfiles,omitempty"`
 }
 
 // Attempt is one try at taking a revision through a rollout.

@@ -298,6 +298,11 @@ func (in *RolloutStatus) DeepCopyInto(out *RolloutStatus) {
 		in, out := &in.ShortSince, &out.ShortSince
 		*out = (*in).DeepCopy()
 	}
+	if in.DroppedProfiles != nil {
+		in, out := &in.DroppedProfiles, &out.DroppedProfiles
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	return
 }
 
