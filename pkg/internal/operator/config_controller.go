@@ -40,6 +40,8 @@ type configController struct {
 	claims    claims
 	stranded  strandedAnswers
 	activity  *activity
+	// queues is nil in an operator that has no server.
+	queues *queues
 }
 
 func newConfigController(cluster *cluster, caches *caches, options Options, recorder record.EventRecorder, log events.Recorder) *configController {
@@ -78,6 +80,9 @@ func (c *configController) sync(ctx context.Context, config *config) (reconcile.
 	c.revisions.keep(config, seen, plan)
 	c.activity.want(config.Name, plan.WatchActivity)
 	result := reconcile.Result[configStatus]{Status: plan.Status, Hold: plan.Hold, RequeueAfter: plan.RequeueAfter}
+	if c.queues != nil {
+		c.queues.hold(config, &result)
+	}
 	if plan.Untouched {
 		return reconcile.Children{Keep: true}, result, nil
 	}

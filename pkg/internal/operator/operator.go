@@ -90,7 +90,7 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) error {
 		if err != nil {
 			return err
 		}
-		serve, leading = server.Run, together(leading, server.KeepRegistered)
+		serve, leading = together(server.Run, configs.queues.run), together(leading, server.KeepRegistered)
 	}
 
 	// Every replica fills its caches and serves, so that a standby takes over at once.

@@ -13,6 +13,7 @@ import (
 
 // newServer lists what is served on the operator's port.
 func newServer(cluster *cluster, caches *caches, configs *configController, options Options, log events.Recorder) (*serving.Server, error) {
+	api := newVisibilityAPI()
 	server, err := serving.New(serving.Options{
 		Listen: options.Listen,
 		Endpoint: serving.Endpoint{
@@ -28,6 +29,7 @@ func newServer(cluster *cluster, caches *caches, configs *configController, opti
 			return serving.TLSProfile{MinVersion: env.TLSMinVersion, CipherSuites: env.TLSCipherSuites}
 		},
 		WaitForCaches: caches.waitForSync,
+		Configure:     api.configureOpenAPI,
 	})
 	if err != nil {
 		return nil, err
@@ -43,6 +45,9 @@ func newServer(cluster *cluster, caches *caches, configs *configController, opti
 		if err := serveRules(server, caches); err != nil {
 			return nil, err
 		}
+	}
+	if configs.queues, err = serveQueues(server, api, cluster, caches, log); err != nil {
+		return nil, err
 	}
 	return server, nil
 }
