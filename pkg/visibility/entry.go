@@ -22,9 +22,10 @@ const (
 	waitingMessage   = "No scheduling attempt is recorded yet."
 )
 
-// entry is what the index keeps of a pod. Only blocks ever changes, so the rest can be read without the lock.
+// entry is what the index keeps of a pod. Only blocks and slots change, so the rest can be read without the lock.
 type entry struct {
 	blocks [scopes]*block
+	slots  [scopes]uint16
 
 	priority  int32
 	gated     bool
@@ -33,7 +34,7 @@ type entry struct {
 	namespace unique.Handle[string]
 	scheduler unique.Handle[string]
 	cause     unique.Handle[cause]
-	owners    []unique.Handle[owner]
+	owners    []owner
 }
 
 // cause is why a pod waits, as far as the pod tells. Its state is never NoKnownScheduler.
@@ -58,7 +59,7 @@ func newEntry(pod *corev1.Pod) *entry {
 		cause:     unique.Make(why),
 	}
 	for _, reference := range pod.OwnerReferences {
-		e.owners = append(e.owners, unique.Make(newOwner(reference)))
+		e.owners = append(e.owners, newOwner(reference))
 	}
 	return e
 }
@@ -158,25 +159,30 @@ func (e *entry) key() types.NamespacedName {
 func (e *entry) objectMeta() metav1.ObjectMeta {
 	meta := metav1.ObjectMeta{Name: e.name, Namespace: e.namespace.Value(), CreationTimestamp: metav1.NewTime(e.created)}
 	for _, o := range e.owners {
-		meta.OwnerReferences = append(meta.OwnerReferences, o.Value().reference())
+		meta.OwnerReferences = append(meta.OwnerReferences, o.reference())
 	}
 	return meta
 }
 
-// owner is an OwnerReference without pointers, so that the pods of one workload can share it.
+// owner is an OwnerReference in less room. It is not interned whole: where each pod has a Job of its own, the
+// table would cost more than the owners.
 type owner struct {
-	apiVersion, kind, name         string
+	apiVersion, kind               unique.Handle[string]
+	name                           string
 	uid                            types.UID
 	controller, blockOwnerDeletion optionalBool
 }
 
 func newOwner(r metav1.OwnerReference) owner {
-	return owner{r.APIVersion, r.Kind, r.Name, r.UID, newOptionalBool(r.Controller), newOptionalBool(r.BlockOwnerDeletion)}
+	return owner{
+		apiVersion: unique.Make(r.APIVersion), kind: unique.Make(r.Kind), name: r.Name, uid: r.UID,
+		controller: newOptionalBool(r.Controller), blockOwnerDeletion: newOptionalBool(r.BlockOwnerDeletion),
+	}
 }
 
 func (o owner) reference() metav1.OwnerReference {
 	return metav1.OwnerReference{
-		APIVersion: o.apiVersion, Kind: o.kind, Name: o.name, UID: o.uid,
+		APIVersion: o.apiVersion.Value(), Kind: o.kind.Value(), Name: o.name, UID: o.uid,
 		Controller: o.controller.pointer(), BlockOwnerDeletion: o.blockOwnerDeletion.pointer(),
 	}
 }

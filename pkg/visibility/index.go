@@ -124,14 +124,9 @@ func (x *Index) page(id queueID, offset, limit int64) ([]ranked, int) {
 	}
 	first := int(min(offset, int64(q.size)))
 	length := int(min(limit, int64(q.size-first)))
-	other := clusterScope
-	if id.scope == clusterScope {
-		other = localScope
-	}
-	page := make([]ranked, length)
-	for position, e := range q.between(first, first+length) {
-		r := &page[position-first]
-		r.entry, r.positions[id.scope], r.positions[other] = e, int32(position), int32(e.position(other))
+	page := make([]ranked, 0, length)
+	for e := range q.between(first, first+length) {
+		page = append(page, ranked{e, [scopes]int32{int32(e.position(clusterScope)), int32(e.position(localScope))}})
 	}
 	return page, q.size
 }

@@ -21,12 +21,11 @@ const (
 	scopes
 )
 
-// maxBlock trades the scan of one block, in each look-up of a position, against the renumbering of all
-// later blocks, in each change.
+// maxBlock balances what a change renumbers: the later entries of its block, and the later blocks.
 const maxBlock = 256
 
-// queue is an order-statistic tree of two levels. An entry points at its block and a block knows its first
-// position, so a position costs the same few cache lines at any size; in a deep tree it costs a miss a level.
+// queue is an order-statistic tree of two levels. An entry knows its block and its slot there, and a block its
+// first position, so a position costs one addition at any size; in a deep tree it costs a cache miss a level.
 type queue struct {
 	scope  scope
 	size   int
@@ -46,8 +45,7 @@ func newQueue(s scope) *queue {
 
 // position is the entry's rank in its queue of that scope.
 func (e *entry) position(s scope) int {
-	b := e.blocks[s]
-	return b.start + slices.Index(b.entries, e)
+	return e.blocks[s].start + int(e.slots[s])
 }
 
 // search finds the first entry that is past, as indexes of a block and within it. If there is none, that is
@@ -73,7 +71,7 @@ func (q *queue) insert(e *entry) {
 	i, j := q.search(func(other *entry) bool { return compareEntries(other, e) > 0 })
 	b := q.blocks[i]
 	b.entries = slices.Insert(b.entries, j, e)
-	e.blocks[q.scope] = b
+	q.renumber(b, j)
 	q.count(e, i, 1)
 
 	if len(b.entries) == maxBlock {
@@ -87,8 +85,9 @@ func (q *queue) insert(e *entry) {
 
 func (q *queue) remove(e *entry) {
 	b := e.blocks[q.scope]
-	i, j := q.blockAt(b.start), slices.Index(b.entries, e)
+	i, j := q.blockAt(b.start), int(e.slots[q.scope])
 	b.entries = slices.Delete(b.entries, j, j+1)
+	q.renumber(b, j)
 	q.count(e, i, -1)
 
 	if len(b.entries) == 0 {
@@ -122,19 +121,25 @@ func (q *queue) mergeIfSparse(i int) {
 
 func (q *queue) adopt(b *block, entries []*entry) {
 	b.entries = append(b.entries, entries...)
-	for _, e := range entries {
-		e.blocks[q.scope] = b
+	q.renumber(b, len(b.entries)-len(entries))
+}
+
+// renumber tells a block's entries, from one slot on, where they are.
+func (q *queue) renumber(b *block, from int) {
+	for slot := from; slot < len(b.entries); slot++ {
+		e := b.entries[slot]
+		e.blocks[q.scope], e.slots[q.scope] = b, uint16(slot)
 	}
 }
 
-// between yields the positions from first up to, but without, end, with their entries.
-func (q *queue) between(first, end int) iter.Seq2[int, *entry] {
-	return func(yield func(int, *entry) bool) {
+// between yields the entries from position first up to, but without, end.
+func (q *queue) between(first, end int) iter.Seq[*entry] {
+	return func(yield func(*entry) bool) {
 		for i, position := q.blockAt(first), first; position < end; position++ {
 			if position == q.blocks[i].start+len(q.blocks[i].entries) {
 				i++
 			}
-			if b := q.blocks[i]; !yield(position, b.entries[position-b.start]) {
+			if b := q.blocks[i]; !yield(b.entries[position-b.start]) {
 				return
 			}
 		}
