@@ -50,11 +50,10 @@ func bindStuckPods(ctx context.Context, clients *clients, w io.Writer) error {
 			failures = append(failures, clients.failed("listing the pods of "+namespace, err))
 			continue
 		}
-		pods := pointersTo(list.Items)
-		for _, pod := range pods {
+		for _, pod := range pointersTo(list.Items) {
 			if rescue.Stuck(pod) {
 				stuck++
-				failures = append(failures, bindStuckPod(ctx, clients, pod, nodes, pods, w))
+				failures = append(failures, bindStuckPod(ctx, clients, pod, nodes, w))
 			}
 		}
 	}
@@ -69,8 +68,8 @@ func bindStuckPods(ctx context.Context, clients *clients, w io.Writer) error {
 	return nil
 }
 
-func bindStuckPod(ctx context.Context, clients *clients, pod *corev1.Pod, nodes []*corev1.Node, neighbours []*corev1.Pod, w io.Writer) error {
-	node, err := rescue.Bind(ctx, clients.kube.CoreV1(), pod, nodes, neighbours)
+func bindStuckPod(ctx context.Context, clients *clients, pod *corev1.Pod, nodes []*corev1.Node, w io.Writer) error {
+	node, err := rescue.Bind(ctx, clients.kube.CoreV1(), pod, nodes)
 	switch {
 	case apierrors.IsConflict(err), apierrors.IsNotFound(err):
 		printLine(w, "Pod %s/%s no longer waits.", pod.Namespace, pod.Name)
@@ -79,7 +78,6 @@ func bindStuckPod(ctx context.Context, clients *clients, pod *corev1.Pod, nodes 
 	case err != nil:
 		return fmt.Errorf("pod %s/%s: %w", pod.Namespace, pod.Name, err)
 	default:
-		pod.Spec.NodeName = node // Its siblings then prefer other nodes.
 		printLine(w, "Bound pod %s/%s to node %s.", pod.Namespace, pod.Name, node)
 	}
 	return nil

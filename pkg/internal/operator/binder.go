@@ -11,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	corev1listers "k8s.io/client-go/listers/core/v1"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/record"
@@ -55,8 +54,7 @@ func (b *binder) sync(ctx context.Context, sync factory.SyncContext) error {
 	if err != nil {
 		return err
 	}
-	pods := b.pods[name.Namespace].Pods(name.Namespace)
-	pod, err := pods.Get(name.Name)
+	pod, err := b.pods[name.Namespace].Pods(name.Namespace).Get(name.Name)
 	if apierrors.IsNotFound(err) || !rescue.Stuck(pod) {
 		return nil
 	}
@@ -72,8 +70,7 @@ func (b *binder) sync(ctx context.Context, sync factory.SyncContext) error {
 	if err == nil && config.Spec.ManagementState == operatorv1alpha1.Unmanaged {
 		return nil
 	}
-	neighbours, _ := pods.List(labels.Everything())
-	node, err := rescue.Bind(ctx, b.cluster.kube.CoreV1(), pod, b.caches.nodes(), neighbours)
+	node, err := rescue.Bind(ctx, b.cluster.kube.CoreV1(), pod, b.caches.nodes())
 	switch {
 	case errors.Is(err, rescue.ErrNoNode), apierrors.IsConflict(err), apierrors.IsNotFound(err):
 		klog.V(2).InfoS("Did not bind a pod", "pod", name, "err", err)

@@ -19,12 +19,20 @@ const maxTries = 50
 // ErrNoNode means that no node fits the pod.
 var ErrNoNode = errors.New("no ready node suits its selector and tolerations and has room for it")
 
-// Bind binds a pod to one of the nodes and returns that node's name. neighbours are the pods of its namespace.
+// Bind binds a pod to one of the nodes and returns that node's name.
 // Room is read from the API server node by node, so that nobody needs a cache of all pods.
-func Bind(ctx context.Context, client corev1client.PodsGetter, pod *corev1.Pod, nodes []*corev1.Node, neighbours []*corev1.Pod) (string, error) {
+func Bind(ctx context.Context, client corev1client.PodsGetter, pod *corev1.Pod, nodes []*corev1.Node) (string, error) {
+	if len(candidates(pod, nodes, nil)) == 0 {
+		return "", ErrNoNode
+	}
+	// A cache would not yet show the sibling that was bound a moment ago.
+	neighbours, err := client.Pods(pod.Namespace).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return "", fmt.Errorf("listing the pods of namespace %s: %w", pod.Namespace, err)
+	}
 	nodes = slices.Clone(nodes)
 	rand.Shuffle(len(nodes), func(i, j int) { nodes[i], nodes[j] = nodes[j], nodes[i] })
-	for _, node := range candidates(pod, nodes, neighbours) {
+	for _, node := range candidates(pod, nodes, neighbours.Items) {
 		residents, err := client.Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{
 			FieldSelector: fields.OneTermEqualSelector("spec.nodeName", node.Name).String(),
 		})

@@ -19,7 +19,7 @@ func Stuck(pod *corev1.Pod) bool {
 
 // candidates returns some nodes that suit a pod while empty. Those that run the fewest of its siblings come first.
 // Those that a node group's taint closes to it come after all others.
-func candidates(pod *corev1.Pod, nodes []*corev1.Node, neighbours []*corev1.Pod) []*corev1.Node {
+func candidates(pod *corev1.Pod, nodes []*corev1.Node, neighbours []corev1.Pod) []*corev1.Node {
 	admits := operand.Admits(&pod.Spec, operand.IsWaivable)
 	welcomes := operand.Admits(&pod.Spec, func(*corev1.Taint) bool { return false })
 	var suited, lastResort []*corev1.Node

@@ -72,8 +72,8 @@ func TestNodesWithTheFewestSiblingsComeFirst(t *testing.T) {
 		nodes = append(nodes, overlay[corev1.Node](t, readyNode, "metadata: {name: "+name+"}"))
 	}
 	const sibling = "metadata: {generateName: ours-}"
-	on := func(node, pod string) *corev1.Pod { return overlay[corev1.Pod](t, pod, "spec: {nodeName: "+node+"}") }
-	neighbours := []*corev1.Pod{
+	on := func(node, pod string) corev1.Pod { return *overlay[corev1.Pod](t, pod, "spec: {nodeName: "+node+"}") }
+	neighbours := []corev1.Pod{
 		on("two", sibling), on("two", sibling), on("one", sibling),
 		on("none", "metadata: {generateName: other-}"),
 		on("none", "metadata: {generateName: ours-, deletionTimestamp: '2026-01-01T00:00:00Z'}"),
