@@ -474,10 +474,20 @@ spec:
                     description: canary is the revision that is being tried on a pod
                       of its own.
                     properties:
+                      evictions:
+                        description: evictions counts the canaries that lost their
+                          node.
+                        format: int32
+                        type: integer
                       id:
                         description: id is part of the names of this attempt's canary
                           and probes.
                         type: string
+                      previousReplicas:
+                        description: previousReplicas is the number of pods before
+                          the promotion, which a rollback restores.
+                        format: int32
+                        type: integer
                       probes:
                         description: probes has the progress of each probe, which
                           outlives the probe's pod.
@@ -527,6 +537,10 @@ spec:
                         description: stepStartedAt is when this step began.
                         format: date-time
                         type: string
+                      urgent:
+                        description: urgent is set for a rollback from a leader that
+                          hangs. Its pods go before the new ones are ready.
+                        type: boolean
                       warning:
                         description: warning says what the probes could not verify.
                         type: string
@@ -547,10 +561,20 @@ spec:
                     description: promotion is the revision to which the Deployment
                       is being brought.
                     properties:
+                      evictions:
+                        description: evictions counts the canaries that lost their
+                          node.
+                        format: int32
+                        type: integer
                       id:
                         description: id is part of the names of this attempt's canary
                           and probes.
                         type: string
+                      previousReplicas:
+                        description: previousReplicas is the number of pods before
+                          the promotion, which a rollback restores.
+                        format: int32
+                        type: integer
                       probes:
                         description: probes has the progress of each probe, which
                           outlives the probe's pod.
@@ -600,6 +624,10 @@ spec:
                         description: stepStartedAt is when this step began.
                         format: date-time
                         type: string
+                      urgent:
+                        description: urgent is set for a rollback from a leader that
+                          hangs. Its pods go before the new ones are ready.
+                        type: boolean
                       warning:
                         description: warning says what the probes could not verify.
                         type: string
@@ -641,6 +669,10 @@ spec:
                       have been ready.
                     format: date-time
                     type: string
+                  yieldHeld:
+                    description: 'yieldHeld is set while an edit to takeover: IfAlone
+                      would stop a primary that the cluster depends on.'
+                    type: boolean
                 type: object
               state:
                 description: state is the management state that is in effect. It is

@@ -6,8 +6,10 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout"
@@ -56,15 +58,26 @@ func childrenOf(seen rollout.Seen, plan rollout.Plan) (reconcile.Children, error
 	if plan.Identity {
 		require(build.Identity(plan.CanaryLeases)...)
 	}
+	store := func(revision *operand.Revision, objects ...reconcile.Object) {
+		if revision == plan.Serving {
+			require(objects...)
+		} else {
+			offer(objects...)
+		}
+	}
 	for _, revision := range plan.Revisions {
-		require(build.ConfigMap(revision))
+		store(revision, build.ConfigMap(revision))
 	}
 	for _, revision := range plan.InUse {
-		require(build.Snapshots(revision)...)
+		store(revision, build.Snapshots(revision)...)
 	}
 	switch {
 	case plan.Serving != nil:
-		require(build.Deployment(plan.Serving, plan.Replicas))
+		deployment := build.Deployment(plan.Serving, plan.Replicas)
+		if plan.Urgent {
+			deployment.Spec.Strategy.RollingUpdate.MaxUnavailable = ptr.To(intstr.FromString("100%"))
+		}
+		require(deployment)
 	case plan.KeepDeployment && seen.Deployment != nil:
 		require(&appsv1.Deployment{
 			ObjectMeta: metav1.ObjectMeta{Namespace: seen.Deployment.Namespace, Name: seen.Deployment.Name},
@@ -77,8 +90,7 @@ func childrenOf(seen rollout.Seen, plan rollout.Plan) (reconcile.Children, error
 		if err != nil {
 			return children, err
 		}
-		require(file)
-		offer(build.CanaryPod(*plan.Canary))
+		offer(file, build.CanaryPod(*plan.Canary))
 	}
 	if plan.Probing {
 		offer(build.ProbeService())

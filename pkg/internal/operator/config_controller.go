@@ -95,7 +95,7 @@ func (c *configController) sync(ctx context.Context, config *config) (reconcile.
 	}
 	children, err := childrenOf(seen, plan)
 	// An immutable ConfigMap can only be mended by being pruned, and made anew in the next sync.
-	children.Required = slices.DeleteFunc(children.Required, corrupt)
+	children.Required, children.Optional = slices.DeleteFunc(children.Required, corrupt), slices.DeleteFunc(children.Optional, corrupt)
 	return children, result, err
 }
 

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -12,6 +13,8 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
 )
+
+const maxEvictions = 3
 
 // advanceCanary takes the requested revision from an edit to its promotion, or to its rejection.
 func (m *machine) advanceCanary() {
@@ -50,7 +53,7 @@ func (m *machine) advanceCanary() {
 		m.plan.Canary = nil
 		m.enter(canary, v1alpha1.StepVerified)
 	}
-	if alone {
+	if alone && m.Refusals["ConfigMap/"+operand.ConfigMapName(m.Config.Name, requested.ID)] == nil {
 		m.promote(canary)
 	}
 }
@@ -83,7 +86,11 @@ func (m *machine) verify(attempt *v1alpha1.Attempt) (passed bool, failed *failur
 	name := operand.CanaryName(m.Config.Name, attempt.ID)
 	pod := m.pod(name)
 	if pod != nil && evicted(pod) {
-		// Losing its node says nothing of the revision.
+		// Losing its node says nothing of the revision, but a node may refuse it for a long time.
+		if attempt.Evictions++; attempt.Evictions == maxEvictions {
+			words := cmp.Or(pod.Status.Message, podCondition(pod, corev1.DisruptionTarget).Message)
+			return false, &failure{cause: fmt.Sprintf("its canary lost its node %d times: %s", maxEvictions, clip(words)), outside: true}
+		}
 		attempt.ID, attempt.Probes, pod = operand.Hash(attempt.ID), nil, nil
 	}
 	if pod == nil && m.otherCanaryRuns() && !m.reached(attempt.StepStartedAt.Add(canaryGap)) {
@@ -148,6 +155,7 @@ func (m *machine) otherCanaryRuns() bool {
 func (m *machine) promote(attempt *v1alpha1.Attempt) {
 	m.supersedePromotion()
 	m.enter(attempt, v1alpha1.StepPromoting)
+	attempt.PreviousReplicas = m.settledReplicas()
 	attempt.ID = operand.Hash(attempt.ID, string(attempt.Step))
 	state := &m.status.Rollout
 	state.Canary, state.Promotion, state.OtherSchedulerSeenAt = nil, attempt, nil

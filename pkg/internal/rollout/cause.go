@@ -13,6 +13,8 @@ type failure struct {
 	cause string
 	// outside is true if the cause may go away without an edit, so that the revision is worth trying again.
 	outside bool
+	// hung is true for a leader that keeps the lease, and does nothing with it.
+	hung bool
 }
 
 var (
@@ -23,7 +25,7 @@ var (
 
 	missingAccess = regexp.MustCompile(`is forbidden|could not find the requested resource|no matches for kind`)
 	outsideCause  = regexp.MustCompile(missingAccess.String() + `|(?i)with extender at URL|Post \\?"http|dial tcp|connection re(fused|set)|` +
-		`no such host|timeout|timed out|deadline exceeded|leaderelection lost|etcdserver|failed calling webhook`)
+		`no such host|timeout|timed out|deadline exceeded|leaderelection lost|etcdserver|failed calling webhook|running Bind plugin|\bEOF\b|http2: `)
 )
 
 // lastWords picks from a log the line that best says why the scheduler stopped.

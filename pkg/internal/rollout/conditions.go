@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/reconcile"
 )
 
@@ -104,7 +105,7 @@ func (m *machine) progressing(mode mode) condition {
 	case state.Canary != nil && state.Canary.Step == v1alpha1.StepVerified && m.leaseless():
 		return progressing.no(v1alpha1.ReasonStandby, leaselessMessage)
 	case state.Canary != nil && state.Canary.Step == v1alpha1.StepVerified:
-		return progressing.yes(v1alpha1.ReasonVerifying, "Revision %s passed its canary; making sure that no scheduler without a lease serves default-scheduler.", state.Canary.Revision)
+		return progressing.yes(v1alpha1.ReasonVerifying, "Revision %s passed its canary; %s.", state.Canary.Revision, cmp.Or(m.excluding, "its ConfigMap cannot be stored yet"))
 	case state.Canary != nil:
 		return progressing.yes(v1alpha1.ReasonVerifying, "Verifying revision %s: %s.", state.Canary.Revision, m.verifying)
 	case state.Promotion != nil:
@@ -126,7 +127,7 @@ func (m *machine) degraded(mode mode) condition {
 	degraded, state := conditionOf(v1alpha1.ConditionDegraded), &m.status.Rollout
 	healthy := degraded.no(v1alpha1.ReasonAsExpected, "")
 	switch {
-	case m.removalHeld() && mode != yielding:
+	case m.removalHeld():
 		return degraded.yes(v1alpha1.ReasonRemovalHeld,
 			"This config schedules the cluster's pods, so it stays. Start another scheduler, then annotate the config with %s=true.", v1alpha1.ConfirmRemovalAnnotation)
 	case mode == removed || mode == unmanaged:
@@ -172,7 +173,7 @@ func (m *machine) rejectionMessage(r *v1alpha1.Rejection) string {
 }
 
 func (m *machine) shortageMessage() string {
-	pods := m.schedulers("")
+	pods := m.wantedSchedulers()
 	message := fmt.Sprintf("Only %d of %d scheduler pods are ready", countReady(pods), m.status.Replicas)
 	cause := m.replicaFailure()
 	for _, pod := range pods {
@@ -188,6 +189,8 @@ func (m *machine) stillServing() string {
 	switch id := cmp.Or(m.status.CurrentRevision, deployed(m.status)); {
 	case id == "":
 		return "This config runs no scheduler."
+	case m.status.Rollout.Promotion == nil && m.lease.pod != nil && operand.RevisionOf(m.lease.pod) != id:
+		return fmt.Sprintf("Revision %s should serve, but pod %s of revision %s still leads.", id, m.lease.pod.Name, operand.RevisionOf(m.lease.pod))
 	case m.lease.foreign():
 		return fmt.Sprintf("Revision %s keeps standing by.", id)
 	default:

@@ -93,6 +93,9 @@ func crashes(pod *corev1.Pod, since time.Time) int32 {
 	if strings.HasSuffix(exit.Reason, "Unknown") || strings.Contains(strings.ToLower(exit.Message), "leaderelection lost") {
 		return 0
 	}
+	if !exit.StartedAt.IsZero() && exit.StartedAt.Time.Before(since) {
+		return 1 // Its earlier exits came before since.
+	}
 	status := containerStatus(pod)
 	if status.State.Running != nil {
 		return status.RestartCount

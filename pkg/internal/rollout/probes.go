@@ -197,13 +197,16 @@ func (m *machine) probeLeader(attempt *v1alpha1.Attempt) (passed bool, failed *f
 			}
 		case silent:
 			if m.idle(silenceLimit, r.at, m.lease.acquired) {
-				return &failure{cause: fmt.Sprintf("its leader attempted no pod for %s, though a probe pod was waiting", seconds(silenceLimit))}
+				return &failure{hung: true, cause: fmt.Sprintf("its leader attempted no pod for %s, though a probe pod was waiting", seconds(silenceLimit))}
 			}
 			if m.overdue(stepLimit, r.at) {
 				probe.State = v1alpha1.ProbeUnplaceable
 				attempt.Warning = fmt.Sprintf("the leader kept attempting other pods, but had not reached a probe pod after %s", seconds(stepLimit))
 			}
 		case notOffered:
+			if r.words != "" && m.overdue(stepLimit, attempt.StepStartedAt.Time) {
+				probe.State, attempt.Warning = v1alpha1.ProbeUnplaceable, "its leader could not be offered a probe pod: "+r.words
+			}
 		}
 		return nil
 	})

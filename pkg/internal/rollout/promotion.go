@@ -48,8 +48,12 @@ func onTrial(attempt *v1alpha1.Attempt) bool {
 }
 
 func (m *machine) podFailure(attempt *v1alpha1.Attempt) *failure {
+	pods := m.schedulers(attempt.Revision)
+	if countReady(pods) > 0 && m.fallback(attempt.Revision) == nil {
+		return nil // One pod's trouble must not take away the only scheduler.
+	}
 	var total int32
-	for _, pod := range m.schedulers(attempt.Revision) {
+	for _, pod := range pods {
 		n := crashes(pod, attempt.StartedAt.Time)
 		if total += n; n > 0 && total >= crashesInRollout {
 			return m.crashFailure(pod)
@@ -143,19 +147,21 @@ func (m *machine) finish(attempt *v1alpha1.Attempt, outcome v1alpha1.Outcome) {
 // watchCurrent looks after a revision whose rollout has ended.
 func (m *machine) watchCurrent() {
 	current, last := m.Revisions[m.status.CurrentRevision], m.goodOutcome(m.status.CurrentRevision)
-	if current == nil || last == nil || m.status.Rollout.Promotion != nil {
+	promotion := m.status.Rollout.Promotion
+	if current == nil || last == nil || (promotion != nil && onTrial(promotion)) {
 		return
 	}
 	pods := m.schedulers(current.ID)
 	if m.now.Before(last.FinishedAt.Add(probation)) && m.fallback(current.ID) != nil {
 		for _, pod := range pods {
 			if crashes(pod, last.FinishedAt.Add(-time.Second)) >= crashesInLoop {
-				m.rollBack(&v1alpha1.Attempt{Revision: current.ID, StartedAt: last.StartedAt}, *m.crashFailure(pod))
+				// Whatever the cause, a retry would pass its probes again, and then crash again.
+				m.rollBack(&v1alpha1.Attempt{Revision: current.ID, StartedAt: last.StartedAt}, failure{cause: m.crashFailure(pod).cause})
 				return
 			}
 		}
 	}
-	if last.Outcome == v1alpha1.OutcomeStandby && !m.lease.foreign() && countReady(pods) > 0 {
+	if promotion == nil && last.Outcome == v1alpha1.OutcomeStandby && !m.lease.foreign() && countReady(pods) > 0 {
 		m.status.Rollout.Promotion = m.newAttempt(current, v1alpha1.StepConfirming)
 		m.status.Rollout.Promotion.Warning = last.Message
 	}
@@ -170,6 +176,7 @@ func (m *machine) rollBack(attempt *v1alpha1.Attempt, failed failure) {
 	m.plan.Probes = nil
 	if fallback != nil {
 		m.returnTo(fallback)
+		m.status.Rollout.Promotion.Urgent = failed.hung
 		return
 	}
 	m.status.Rollout.Promotion = nil
@@ -177,8 +184,17 @@ func (m *machine) rollBack(attempt *v1alpha1.Attempt, failed failure) {
 }
 
 func (m *machine) returnTo(revision *operand.Revision) {
+	m.status.Replicas = m.settledReplicas()
 	m.status.CurrentRevision, m.status.Profiles = revision.ID, revision.Profiles
 	m.status.Rollout.Promotion = m.newAttempt(revision, v1alpha1.StepRollingBack)
+}
+
+// settledReplicas is the number of pods from before any promotion in flight.
+func (m *machine) settledReplicas() int32 {
+	if promotion := m.status.Rollout.Promotion; promotion != nil && promotion.PreviousReplicas > 0 {
+		return promotion.PreviousReplicas
+	}
+	return m.status.Replicas
 }
 
 func (m *machine) supersedePromotion() {

@@ -23,7 +23,18 @@ func RemovalConfirmed(config *v1alpha1.KubeSchedulerOperatorConfig) bool {
 func (m *machine) removalAsked() bool { return RemovalAsked(m.Config) }
 
 func (m *machine) removalHeld() bool {
-	return m.removalAsked() && needsConfirmation(m.Config, m.status, m.lease)
+	return m.status.Rollout.YieldHeld || (m.removalAsked() && needsConfirmation(m.Config, m.status, m.lease))
+}
+
+func (m *machine) yieldAsked() bool {
+	return m.primary() && m.Config.Spec.Takeover == v1alpha1.TakeoverIfAlone && m.StockOperator
+}
+
+// holdYield treats an edit that makes an active primary yield as a removal, since the stock scheduler may
+// have been stopped. When it is the stock operator that arrives, it brings its scheduler.
+func (m *machine) holdYield() {
+	state, edited := &m.status.Rollout, m.Config.Generation != m.status.ObservedGeneration
+	state.YieldHeld = (state.YieldHeld || edited) && m.yieldAsked() && needsConfirmation(m.Config, m.status, m.lease)
 }
 
 // RemovalNeedsConfirmation says whether a config's removal would be held. lease is the one that its pods compete for, or nil.

@@ -81,6 +81,8 @@ type Plan struct {
 	// Serving is the Deployment's revision, or nil for no Deployment.
 	Serving  *operand.Revision
 	Replicas int32
+	// Urgent lets the pods of other revisions go before those of Serving are ready.
+	Urgent bool
 	// KeepDeployment is set in place of Serving if that revision's record is lost.
 	KeepDeployment bool
 	Canary         *operand.Canary
@@ -116,8 +118,8 @@ type machine struct {
 	// status is plan.Status, which starts as a copy of the stored one.
 	status *v1alpha1.KubeSchedulerOperatorConfigStatus
 
-	// conflict, verifying and promoting are sentences for the conditions.
-	conflict, verifying, promoting string
+	// These are sentences for the conditions.
+	conflict, verifying, excluding, promoting string
 }
 
 // mode is how a config is treated as a whole.
@@ -138,6 +140,7 @@ func Next(seen Seen, now time.Time) Plan {
 	m.status = &m.plan.Status
 	m.lease = readLease(seen, now)
 	m.recoverStatus()
+	m.holdYield()
 
 	mode := m.mode()
 	switch mode {
@@ -165,7 +168,7 @@ func (m *machine) mode() mode {
 		return removed
 	case spec.ManagementState == operatorv1alpha1.Unmanaged:
 		return unmanaged
-	case m.primary() && spec.Takeover == v1alpha1.TakeoverIfAlone && m.StockOperator:
+	case m.yieldAsked() && !m.removalHeld():
 		return yielding
 	default:
 		return managed
@@ -186,6 +189,7 @@ func (m *machine) manage() {
 	if id := deployed(&stored); id != "" {
 		m.plan.Serving, m.plan.Replicas = m.Revisions[id], stored.Replicas
 		m.plan.KeepDeployment = m.plan.Serving == nil
+		m.plan.Urgent = stored.Rollout.Promotion != nil && stored.Rollout.Promotion.Urgent
 	}
 	m.keepRevisions(deployed(&stored))
 	m.sortLeases(true)

@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -95,21 +94,10 @@ func TestNext(t *testing.T) {
 			story: steps(trying, func(w *world) { w.refuseToPlace(w.canary(), unschedulable, "Insufficient cpu") }, wait(time.Hour)), want: verifying, says: "Insufficient cpu",
 		},
 		"a probe that admission denies waits, and says why": {
-			story: steps(trying, func(w *world) {
-				w.Refusals = map[string]error{}
-				for _, probe := range w.plan.Probes {
-					w.Refusals["Pod/"+probe.Name] = errors.New("exceeded quota")
-				}
-			}, canaryRuns(true), wait(time.Hour)),
-			want: verifying, says: "exceeded quota",
+			story: steps(trying, denyProbes, canaryRuns(true), wait(time.Hour)),
+			want:  verifying, says: "exceeded quota",
 		},
-		"an evicted canary is replaced": {
-			story: steps(trying, func(w *world) {
-				w.setContainer(w.canary(), w.exited(0, ""))
-				w.canary().Status.Phase, w.canary().Status.Reason = corev1.PodFailed, "Evicted"
-			}),
-			want: verifying,
-		},
+		"an evicted canary is replaced": {story: steps(trying, evict), want: verifying},
 		"no deadline counts the operator's absence": {
 			story: steps(trying, canaryRuns(true), func(w *world) { wait(time.Hour)(w); w.ConnectedAt = w.now }), want: verifying,
 		},
@@ -157,6 +145,35 @@ func TestNext(t *testing.T) {
 		"a first revision that hangs is taken away, so that another scheduler can lead": {
 			story: steps(promoted("old"), oursLeads, wait(silenceLimit)), want: outcome{Degraded: "RolledBack", Retries: true},
 		},
+
+		"one bad pod does not take the only scheduler away": {
+			story: steps(promoted("old"), oursLeads, lastPodExits(5, "boom"), leaderPlaces), want: serving,
+		},
+		"a crash loop is final, since a retry would pass again": {story: steps(old, confirmed("new"), lastPodExits(2, "timeout")), want: returning},
+		"scaling does not hide one": {
+			story: steps(old, confirmed("new"), func(w *world) { w.Replicas = 3 }, lastPodExits(2, "boom")), want: returning,
+		},
+		"exits from before the rollout do not count": {
+			story: steps(leading, func(w *world) {
+				lastPodExits(7, "killed")(w)
+				w.pods(operand.RoleScheduler)[1].Status.ContainerStatuses[0].State.Terminated.StartedAt = metav1.NewTime(w.now.Add(-time.Hour))
+			}),
+			want: rollingOut,
+		},
+		"a rollback restores the replicas": {
+			story: steps(old, func(w *world) { w.Replicas = 5; edit("new")(w) }, canaryPasses, surge, lastPodExits(1, "boom")), want: returning, says: "2 of 2",
+		},
+		"a rollback that cannot end says who leads": {
+			story: steps(leading, wait(silenceLimit), wait(stepLimit)), want: outcome{Deployed: "old", Current: "old", Degraded: "RolledBack"}, says: "still leads",
+		},
+		"a leader whose probes are denied is confirmed in the end, with a warning": {
+			story: steps(leading, denyProbes, wait(stepLimit)), want: inEffect, says: "could not be offered",
+		},
+		"a canary that nodes keep refusing is postponed": {story: steps(trying, evict, evict, evict), want: postponed, says: "DiskPressure"},
+		"an edit to IfAlone does not stop an active primary": {
+			story: steps(old, func(w *world) { w.StockOperator = true }, ifAlone), want: outcome{Deployed: "old", Current: "old", Degraded: "RemovalHeld"},
+		},
+		"the stock operator's arrival does": {story: steps(old, ifAlone, func(w *world) { w.StockOperator = true }, podsGone), says: "IfAlone"},
 
 		"a newer edit replaces the canary": {story: steps(trying, edit("newer"), wait(canaryGap), canaryPasses), want: outcome{Deployed: "newer", Current: "old", Progressing: "RollingOut"}},
 		"and a promotion, once verified":   {story: steps(trying, canaryPasses, confirmed("newer")), want: outcome{Deployed: "newer", Current: "newer"}},
@@ -298,5 +315,18 @@ func TestHolderExited(t *testing.T) {
 				t.Errorf("holderExited = %t, want %t", got, test.want)
 			}
 		})
+	}
+}
+
+func TestOnlyARollbackFromAHangIsUrgent(t *testing.T) {
+	for name, test := range map[string]struct {
+		failure change
+		want    bool
+	}{"a hang": {wait(silenceLimit), true}, "a crash": {lastPodExits(1, "boom"), false}} {
+		w := newWorld(t)
+		steps(confirmed("old"), promoted("new"), oursLeads, test.failure)(w)
+		if w.plan.Urgent != test.want || w.names[w.plan.Serving.ID] != "old" {
+			t.Errorf("after %s, urgent = %t and %s is deployed; want %t and old", name, w.plan.Urgent, w.names[w.plan.Serving.ID], test.want)
+		}
 	}
 }

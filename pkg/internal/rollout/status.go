@@ -56,10 +56,18 @@ func (m *machine) report(mode mode) {
 	status.TaskSummary = m.summary(mode)
 }
 
+// wantedSchedulers leaves out the pods that a rollback has failed to replace.
+func (m *machine) wantedSchedulers() []*corev1.Pod {
+	if m.status.Rollout.Promotion != nil {
+		return m.schedulers("")
+	}
+	return m.schedulers(m.status.CurrentRevision)
+}
+
 func (m *machine) noteShortage(mode mode) {
 	state := &m.status.Rollout
 	switch {
-	case mode != managed || m.status.CurrentRevision == "" || countReady(m.schedulers("")) >= m.status.Replicas:
+	case mode != managed || m.status.CurrentRevision == "" || countReady(m.wantedSchedulers()) >= m.status.Replicas:
 		state.ShortSince = nil
 	case state.ShortSince == nil:
 		state.ShortSince = ptr.To(m.stamp())

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -263,4 +264,22 @@ func promoted(name string, profiles ...string) change {
 
 func confirmed(name string, profiles ...string) change {
 	return steps(promoted(name, profiles...), oursLeads, leaderPlaces)
+}
+
+func denyProbes(w *world) {
+	w.Refusals = map[string]error{}
+	for _, probe := range w.plan.Probes {
+		w.Refusals["Pod/"+probe.Name] = errors.New("exceeded quota")
+	}
+}
+
+func evict(w *world) {
+	w.setContainer(w.canary(), w.exited(0, ""))
+	status := &w.canary().Status
+	status.Phase, status.Reason, status.Message = corev1.PodFailed, "Evicted", "The node had condition: [DiskPressure]."
+}
+
+func ifAlone(w *world) {
+	w.Config.Spec.Takeover = v1alpha1.TakeoverIfAlone
+	w.compile()
 }

@@ -88,6 +88,9 @@ type RolloutStatus struct {
 	// otherSchedulerSeenAt is when a scheduler without a lease last answered a probe for default-scheduler.
 	OtherSchedulerSeenAt *metav1.Time `json:"otherSchedulerSeenAt,omitempty"`
 
+	// yieldHeld is set while an edit to takeover: IfAlone would stop a primary that the cluster depends on.
+	YieldHeld bool `json:"yieldHeld,omitempty"`
+
 	// shortSince is since when fewer pods than replicas have been ready.
 	ShortSince *metav1.Time `json:"shortSince,omitempty"`
 
@@ -126,6 +129,15 @@ type Attempt struct {
 
 	// warning says what the probes could not verify.
 	Warning string `json:"warning,omitempty"`
+
+	// evictions counts the canaries that lost their node.
+	Evictions int32 `json:"evictions,omitempty"`
+
+	// previousReplicas is the number of pods before the promotion, which a rollback restores.
+	PreviousReplicas int32 `json:"previousReplicas,omitempty"`
+
+	// urgent is set for a rollback from a leader that hangs. Its pods go before the new ones are ready.
+	Urgent bool `json:"urgent,omitempty"`
 }
 
 // Step is a stage of a rollout.
