@@ -34,7 +34,7 @@ func TestCluster(t *testing.T) {
 	c := connect(t)
 	if !*disposable {
 		c.step("checks", runChecks)
-		t.Log("SKIPPED without -disposable: install, takeover, handing back and uninstall")
+		t.Log("SKIPPED without -disposable: install, takeover, handing back, the visibility API and uninstall")
 		return
 	}
 	before := c.inventory()
@@ -43,6 +43,7 @@ func TestCluster(t *testing.T) {
 	c.run("checks", runChecks)
 	c.step("take over", takeOver)
 	c.step("hand back", handBack)
+	c.run("pending pods are listed, with a replica down", checkVisibilityUntilUninstall)
 	c.step("uninstall", func(c *cluster) { uninstall(c, before) })
 }
 

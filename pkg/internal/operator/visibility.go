@@ -113,7 +113,7 @@ func (q *queues) hold(config *config, result *reconcile.Result[configStatus]) {
 	switch {
 	case enablesQueues(config):
 		result.Hold = true
-	case !q.apiService.Absent() && !q.enabled():
+	case len(config.Finalizers) > 0 && !q.apiService.Absent() && !q.enabled():
 		result.Hold = true
 		if result.RequeueAfter == 0 || result.RequeueAfter > withdrawalRecheck {
 			result.RequeueAfter = withdrawalRecheck
