@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"testing"
 	"time"
 
@@ -47,32 +48,62 @@ func benchmarkSource(size, podsPerWorkload int) fixedSource {
 	return source
 }
 
-// BenchmarkPage reads 100 pods. The target is 1 ms with 100,000 pods, and twice the cost with 10,000. The
-// random offset keeps a page from staying in the processor's cache.
+// BenchmarkPage fails if a page of 100 takes over 1 ms with 100,000 pods, or over twice as long as with 10,000.
+// The sizes take turns and medians are compared, so that other load on the machine does not decide the ratio.
+// The random offset keeps a page from staying in the processor's cache.
 func BenchmarkPage(b *testing.B) {
-	for _, size := range []int{smallIndex, largeIndex} {
-		source := benchmarkSource(size, 20)
-		for _, route := range []struct {
-			name, namespace string
-			last            int
-		}{{"cluster", "", size - benchmarkPage}, {"local", "team-0", size/10 - benchmarkPage}} {
-			for _, offset := range []struct {
-				name     string
-				from, to int
-			}{{"first", 0, 0}, {"middle", route.last / 2, route.last / 2}, {"last", route.last, route.last}, {"random", 0, route.last}} {
-				b.Run(fmt.Sprintf("pods=%d/route=%s/offset=%s", size, route.name, offset.name), func(b *testing.B) {
-					r := rand.New(rand.NewPCG(1, 1))
-					b.ReportAllocs()
-					for b.Loop() {
-						page, err := getPage(b.Context(), source, route.namespace, "batch", int64(offset.from+r.IntN(offset.to-offset.from+1)), benchmarkPage)
-						if err != nil || len(page.Items) != benchmarkPage {
-							b.Fatalf("the page is not full: %v", err)
-						}
-					}
-				})
-			}
+	small, large := benchmarkSource(smallIndex, 20), benchmarkSource(largeIndex, 20)
+	// Otherwise the first case is timed while the garbage of the setup is collected.
+	runtime.GC()
+	r := rand.New(rand.NewPCG(1, 1))
+	for _, route := range []struct{ name, namespace string }{{"cluster", ""}, {"local", "team-0"}} {
+		for _, offset := range []struct {
+			name string
+			pick func(last int64) int64
+		}{
+			{"first", func(int64) int64 { return 0 }},
+			{"middle", func(last int64) int64 { return last / 2 }},
+			{"last", func(last int64) int64 { return last }},
+			{"random", r.Int64N},
+		} {
+			b.Run(fmt.Sprintf("route=%s/offset=%s", route.name, offset.name), func(b *testing.B) {
+				var smallTimes, largeTimes []time.Duration
+				for b.Loop() {
+					smallTimes = append(smallTimes, timePages(b, small, route.namespace, offset.pick)...)
+					largeTimes = append(largeTimes, timePages(b, large, route.namespace, offset.pick)...)
+				}
+				smallPage, largePage := median(smallTimes), median(largeTimes)
+				b.ReportMetric(0, "ns/op")
+				b.ReportMetric(float64(smallPage), "ns/page@10k")
+				b.ReportMetric(float64(largePage), "ns/page@100k")
+				b.ReportMetric(float64(largePage)/float64(smallPage), "ratio")
+				if want := min(time.Millisecond, 2*smallPage); largePage > want {
+					b.Errorf("a page takes %v with 100,000 pods and %v with 10,000, want at most %v", largePage, smallPage, want)
+				}
+			})
 		}
 	}
+}
+
+func timePages(b *testing.B, source Source, namespace string, pick func(last int64) int64) []time.Duration {
+	b.Helper()
+	whole, err := getPage(b.Context(), source, namespace, "batch", 0, 0)
+	must(b, err)
+	times := make([]time.Duration, 200)
+	for i := range times {
+		offset, start := pick(int64(whole.Total-benchmarkPage)), time.Now()
+		page, err := getPage(b.Context(), source, namespace, "batch", offset, benchmarkPage)
+		times[i] = time.Since(start)
+		if err != nil || len(page.Items) != benchmarkPage {
+			b.Fatalf("the page is not full: %v", err)
+		}
+	}
+	return times
+}
+
+func median(times []time.Duration) time.Duration {
+	slices.Sort(times)
+	return times[len(times)/2]
 }
 
 // BenchmarkSet moves one pod to another place in its queues.

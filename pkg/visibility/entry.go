@@ -22,7 +22,7 @@ const (
 	waitingMessage   = "No scheduling attempt is recorded yet."
 )
 
-// entry is what the index keeps of a pod. Only blocks and slots change, so the rest can be read without the lock.
+// entry is what the index keeps of a pod. Only blocks and slots ever change.
 type entry struct {
 	blocks [scopes]*block
 	slots  [scopes]uint16

@@ -108,9 +108,10 @@ func (x *Index) remove(key types.NamespacedName) {
 	}
 }
 
-// ranked is an entry with the positions that it had when its page was read.
+// ranked is a copy of an entry, with the positions that it had when its page was read.
 type ranked struct {
-	*entry
+	entry
+	why       cause
 	positions [scopes]int32
 }
 
@@ -126,7 +127,16 @@ func (x *Index) page(id queueID, offset, limit int64) ([]ranked, int) {
 	length := int(min(limit, int64(q.size-first)))
 	page := make([]ranked, 0, length)
 	for e := range q.between(first, first+length) {
-		page = append(page, ranked{e, [scopes]int32{int32(e.position(clusterScope)), int32(e.position(localScope))}})
+		page = append(page, ranked{entry: *e})
+	}
+	// In a large index each pointer is a cache miss. They overlap in short loops that do not allocate.
+	owners := make([]owner, 0, length)
+	for i := range page {
+		r := &page[i]
+		r.why = r.cause.Value()
+		r.positions = [scopes]int32{int32(r.position(clusterScope)), int32(r.position(localScope))}
+		owners = append(owners, r.owners...)
+		r.owners = owners[len(owners)-len(r.owners):]
 	}
 	return page, q.size
 }

@@ -97,8 +97,9 @@ func (v view) summary(id queueID, offset, limit int64) (*v1alpha1.PendingWorkloa
 	}
 	unattempted := v.unattempted(id.scheduler)
 	items := make([]v1alpha1.PendingWorkload, len(page))
-	for i, pod := range page {
-		why := pod.cause.Value()
+	for i := range page {
+		pod := &page[i]
+		why := pod.why
 		if why.state == v1alpha1.StateWaiting {
 			why = unattempted
 		}
