@@ -52,7 +52,10 @@ func demo(ctx context.Context, cluster *sandbox.Cluster) error {
 	for _, node := range sandbox.Workers(workers) {
 		fmt.Fprintf(table, "%s\t%s\t%s\n", node.Name, bar(before[node.Name]), bar(after[node.Name]))
 	}
-	return table.Flush()
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	return showPending(ctx, cluster)
 }
 
 // scheduleBatch returns how many pods each node got. It then deletes them, so that every batch meets empty nodes.

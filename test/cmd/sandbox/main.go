@@ -53,7 +53,7 @@ func run(use mode) (err error) {
 	defer func() { err = errors.Join(err, cluster.Stop()) }()
 
 	fmt.Printf("Starting the operator, which deploys kube-scheduler %s with its defaults\n", cluster.Version)
-	if err := cluster.StartOperator(ctx, sandbox.OperatorOptions{}); err != nil {
+	if err := cluster.StartOperator(ctx, sandbox.OperatorOptions{Serve: true}); err != nil {
 		return err
 	}
 	if err := cluster.ApplyYAML(ctx, defaultConfig); err != nil {
@@ -76,12 +76,16 @@ func awaitInEffect(ctx context.Context, cluster *sandbox.Cluster) error {
 }
 
 func stayUp(ctx context.Context, cluster *sandbox.Cluster) error {
+	if err := enableVisibility(ctx, cluster); err != nil {
+		return err
+	}
 	fmt.Printf(`
 The sandbox is up. In another terminal:
 
   export KUBECONFIG=%q PATH=%q:"$PATH"
   kubectl get ksoc
   kubectl edit ksoc %s
+  kubectl get clusterqueues
 
 The operator logs to %s. Ctrl-C stops and removes everything.
 `, cluster.Kubeconfig, cluster.BinDir, primary, cluster.OperatorLogPath())
