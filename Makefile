@@ -12,12 +12,14 @@ IMAGE_ARCHIVE ?= $(DIST)/kube-scheduler-operator-image.tar
 PACKAGES ?= ./...
 TESTFLAGS ?=
 E2EFLAGS ?=
+SEED ?= 1
+DURATION ?= 10m
 
 # Runs the rest of the line with the Kubernetes binaries, fetched if need be, and the operator just built.
 WITH_BINARIES = dir=$$(hack/kube-binaries.sh) && KUBE_BIN_DIR="$$dir" OPERATOR_BIN="$(CURDIR)/$(BINARY)"
 
 .DEFAULT_GOAL := build
-.PHONY: help build image dist demo sandbox test e2e kind-e2e generate verify-generate verify-install lint kube-binaries clean bin/sandbox
+.PHONY: help build image dist demo sandbox test e2e kind-e2e bench bench-go bench-sandbox bench-node chaos generate verify-generate verify-install lint kube-binaries clean bin/sandbox
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -47,14 +49,31 @@ test: build ## Run the tests; narrow them with PACKAGES=./pkg/... or TESTFLAGS='
 	tools=$$(hack/test-tools.sh) && $(WITH_BINARIES) TEST_TOOLS_DIR="$$tools" go test -count 1 -timeout 60m -parallel 4 $(TESTFLAGS) $(PACKAGES)
 
 # An image of its own keeps a test from overwriting the one in dist/.
-e2e kind-e2e: IMAGE = localhost/kube-scheduler-operator:e2e
-e2e kind-e2e: IMAGE_ARCHIVE = bin/e2e-image.tar
+e2e kind-e2e bench-node: IMAGE = localhost/kube-scheduler-operator:e2e
+e2e kind-e2e bench-node: IMAGE_ARCHIVE = bin/e2e-image.tar
 
 e2e: image ## Install the image on a real kubelet and test it there; needs root
 	hack/e2e.sh "$(IMAGE)" "$(IMAGE_ARCHIVE)" $(E2EFLAGS)
 
 kind-e2e: image ## Run the same tests on a throwaway kind cluster
 	hack/kind-e2e.sh "$(IMAGE)" "$(IMAGE_ARCHIVE)" $(E2EFLAGS)
+
+bench: ## Measure all of docs/performance.md, in about 15 minutes; the last part needs root
+	$(MAKE) bench-go
+	$(MAKE) bench-sandbox
+	$(MAKE) bench-node
+
+bench-go: ## Only the Go benchmarks
+	go test -p 1 -run '^$$' -bench . -timeout 10m ./pkg/...
+
+bench-sandbox: build ## Only the measurements on the sandbox
+	$(WITH_BINARIES) go test -tags bench -count 1 -timeout 30m -v -run '^TestFigures' $(TESTFLAGS) ./test/integration
+
+bench-node: image ## Only the measurements on a real kubelet
+	TAGS=bench hack/e2e.sh "$(IMAGE)" "$(IMAGE_ARCHIVE)" -test.run='^TestFigures' $(E2EFLAGS)
+
+chaos: build ## Disturb a sandbox for ten minutes while pods arrive; choose with SEED and DURATION
+	$(WITH_BINARIES) go test -tags chaos -count 1 -timeout 60m -v -run '^TestChaos' ./test/integration -args -seed $(SEED) -duration $(DURATION)
 
 generate: ## Regenerate the deep copies, clients and CRDs
 	hack/generate.sh
@@ -66,7 +85,7 @@ verify-install: ## Run the binaries from go install, a git URL and make dist out
 	hack/verify-install.sh
 
 lint: ## Run go vet and golangci-lint
-	go vet ./...
+	go vet -tags bench,chaos ./...
 	hack/golangci-lint.sh run ./...
 
 kube-binaries: ## Fetch etcd and Kubernetes; choose with KUBE_VERSION, KUBE_FROM_SOURCE=1 or KUBE_BIN_DIR

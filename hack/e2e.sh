@@ -4,6 +4,7 @@
 #   e2e.sh IMAGE ARCHIVE [FLAG...]   the operator's image, its archive, and flags such as -test.run=TestPayload
 #
 #   KEEP=1   leave the node running afterwards
+#   TAGS     build tags of the suite
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source hack/lib.sh
@@ -27,7 +28,7 @@ finish() {
 trap finish EXIT
 
 # The node has no network, so all modules are fetched first.
-go test -c -o bin/e2e.test ./test/e2e
+go test -tags "${TAGS:-}" -c -o bin/e2e.test ./test/e2e
 hack/real-node.sh up
 hack/real-node.sh load "$2"
 # The checks mostly wait, so more of them run at once than there are cores.
