@@ -19,7 +19,7 @@ func judgeAssignments(file string, assignments []input.Assignment) []verdict {
 	for _, a := range assignments {
 		v := verdict{File: file, Kind: kindOf(a.Object), Name: a.Object.GetName(), Errors: []finding{}, Warnings: []finding{}}
 		v.source = sourceOf(file) + " (" + strings.TrimSpace(v.Kind+" "+v.Name) + ")"
-		for _, problem := range slices.Concat(a.Errors, checkAssignment(a.Object)) {
+		for _, problem := range slices.Concat(a.Errors, checkGroupOrRule(a.Object)) {
 			// A value that could not be read would be reported again, as missing.
 			if !slices.ContainsFunc(a.Errors, func(unread schedconfig.Problem) bool { return unread.Path == problem.Path && unread != problem }) {
 				v.Errors = append(v.Errors, finding(problem))
@@ -31,7 +31,7 @@ func judgeAssignments(file string, assignments []input.Assignment) []verdict {
 	return verdicts
 }
 
-func checkAssignment(object input.Object) []schedconfig.Problem {
+func checkGroupOrRule(object input.Object) []schedconfig.Problem {
 	var errs field.ErrorList
 	switch object := object.(type) {
 	case *nodeGroup:

@@ -33,7 +33,7 @@ func addCreationFlags(command *cobra.Command) creation {
 
 // run creates an object unless this is a dry run. It prints the object as written, which can be kept in a repository.
 func (c creation) run(object input.Object) error {
-	if problems := checkAssignment(object); len(problems) > 0 {
+	if problems := checkGroupOrRule(object); len(problems) > 0 {
 		var causes []error
 		for _, problem := range problems {
 			causes = append(causes, errors.New(problem.String()))

@@ -28,7 +28,7 @@ that the ClusterOperator reports.`,
 	flags.BoolVar(&options.LeaderElect, "leader-elect", true, "Act only while holding the operator's lease. Switch this off only for a lone operator.")
 	flags.StringVar(&options.SchedulerRepository, "scheduler-repository", "", "Repository of the scheduler images, in place of upstream's.")
 	flags.StringSliceVar(&options.ImagePullSecrets, "image-pull-secret", nil, "Pull secret for schedulers whose configs name none.")
-	flags.StringVar(&options.Listen, "listen", "", "Address for health, metrics and the webhook over HTTPS, such as :8443. Without it nothing is served or registered.")
+	flags.StringVar(&options.Listen, "listen", "", "Address for health, metrics, the webhooks and the visibility API over HTTPS, such as :8443. Without it nothing is served or registered.")
 	flags.StringVar(&options.AdvertiseAddress, "advertise-address", "", "HOST:PORT at which the API server reaches --listen, for an operator that is not behind its Service.")
 
 	logging := flag.NewFlagSet("klog", flag.ContinueOnError)

@@ -81,15 +81,19 @@ func IsOwnPod(pod *corev1.Pod) bool {
 
 // IsWaivable says whether a taint is a node group's NoSchedule, which our own pods ignore if they must.
 func IsWaivable(taint *corev1.Taint) bool {
-	return taint.Effect == corev1.TaintEffectNoSchedule &&
-		(strings.HasPrefix(taint.Key, assignmentsv1alpha1.GroupKeyPrefix) || strings.HasPrefix(taint.Key, assignmentsv1alpha1.PackLeftKeyPrefix))
+	return taint.Effect == corev1.TaintEffectNoSchedule && IsGroupTaint(taint)
+}
+
+// IsGroupTaint says whether a node group has set a taint.
+func IsGroupTaint(taint *corev1.Taint) bool {
+	return strings.HasPrefix(taint.Key, assignmentsv1alpha1.GroupKeyPrefix) || strings.HasPrefix(taint.Key, assignmentsv1alpha1.PackLeftKeyPrefix)
 }
 
 // DefaultReplicas is 2, or 1 where only one node is eligible. Taints that follow a node's health do not
 // count, so that a reboot changes nothing, and neither do those of node groups.
 func (r *Revision) DefaultReplicas(nodes []*corev1.Node) int32 {
 	admits := Admits(&r.Template.Spec, func(taint *corev1.Taint) bool {
-		return strings.HasPrefix(taint.Key, "node.kubernetes.io/") || IsWaivable(taint)
+		return strings.HasPrefix(taint.Key, "node.kubernetes.io/") || IsGroupTaint(taint)
 	})
 	if first := slices.IndexFunc(nodes, admits); first >= 0 && !slices.ContainsFunc(nodes[first+1:], admits) {
 		return 1

@@ -51,6 +51,9 @@ func (c *groupController) sync(ctx context.Context, group *nodeGroup) (_ nodeGro
 	}
 	if problems := nodes.Check(group); len(problems) > 0 {
 		c.stopPacking(group.Name)
+		if done, err := c.writer.write(ctx, nodes.Reopen(group.Name, c.writer.current(c.caches.nodes()))); !done {
+			return unfinished, err
+		}
 		return nodeGroupResult{Status: nodes.Failure(group, assignmentsv1alpha1.ReasonInvalidSpec, problems.ToAggregate()), Hold: true}, nil
 	}
 	// No node is marked before the finalizer is on.
@@ -88,22 +91,22 @@ func (c *groupController) observe(group *nodeGroup) (seen nodes.Cluster, complet
 	}
 	seen.Nodes, seen.Vital = c.writer.current(c.caches.nodes()), sets.New[string]()
 	for _, informer := range c.ownPods {
-		for _, pod := range informer.GetStore().List() {
-			if node := vitalNode(pod.(*corev1.Pod)); node != "" {
-				seen.Vital.Insert(node)
+		for _, object := range informer.GetStore().List() {
+			switch pod := object.(*corev1.Pod); {
+			case !isVital(pod):
+			case pod.Spec.NodeName == "":
+				seen.Homeless = append(seen.Homeless, pod)
+			default:
+				seen.Vital.Insert(pod.Spec.NodeName)
 			}
 		}
 	}
 	return seen, true, nil
 }
 
-// vitalNode returns the node of a pod that runs the operator or a scheduler, and otherwise "".
-func vitalNode(pod *corev1.Pod) string {
-	finished := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-	if finished || !operand.IsOwnPod(pod) {
-		return ""
-	}
-	return pod.Spec.NodeName
+// isVital says whether a pod runs the operator or a scheduler, or is about to.
+func isVital(pod *corev1.Pod) bool {
+	return operand.IsOwnPod(pod) && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
 }
 
 // gone cleans up after a group whose finalizer was forced off.

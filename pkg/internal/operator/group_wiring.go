@@ -12,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/wait"
 	corev1informers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
@@ -48,17 +47,8 @@ func keepNodeGroups(cluster *cluster, caches *caches, log events.Recorder) task 
 		metrics: &groupMetrics{samples: map[string][]prometheus.Metric{}},
 	}
 	return func(ctx context.Context) {
-		var installed bool
-		// The only error is that ctx has ended.
-		_ = wait.PollUntilContextCancel(ctx, 10*time.Second, true, func(context.Context) (bool, error) {
-			var err error
-			if installed, err = cluster.serves(assignmentsv1alpha1.GroupVersion.WithResource("nodeassignmentgroups")); err != nil {
-				klog.ErrorS(err, "Cannot tell yet whether the cluster has node groups")
-			}
-			return err == nil, nil
-		})
-		if !installed {
-			klog.InfoS("Node groups are off, since their CRD is not installed")
+		if !cluster.platform.assignments {
+			klog.InfoS("Node groups and pod rules are off, since not all of their CRDs are installed")
 		} else if err := c.run(ctx, cluster, log); err != nil {
 			klog.ErrorS(err, "Node groups are off")
 		}
@@ -104,9 +94,9 @@ func (c *groupController) run(ctx context.Context, cluster *cluster, log events.
 	}, c.sync, log)
 
 	allGroups := groups.GetStore().ListKeys
-	vital := func(pod metav1.Object) bool { return vitalNode(pod.(*corev1.Pod)) != "" }
+	vital := func(pod metav1.Object) bool { return isVital(pod.(*corev1.Pod)) }
 	movesVitalPod := predicate.Funcs{CreateFunc: vital, DeleteFunc: vital, UpdateFunc: func(old, updated metav1.Object) bool {
-		return vital(old) != vital(updated)
+		return vital(old) != vital(updated) || vital(old) && old.(*corev1.Pod).Spec.NodeName != updated.(*corev1.Pod).Spec.NodeName
 	}}
 	// A node counts towards a share before it has addresses, so every create passes.
 	changesNode := predicate.Funcs{UpdateFunc: predicate.NodePredicate{Labels: true, Taints: true, Readiness: true, Allocatable: true}.Update}

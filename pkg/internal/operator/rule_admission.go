@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/tools/cache"
 
 	assignmentsv1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
@@ -34,7 +35,7 @@ func serveRules(server *serving.Server, caches *caches) error {
 	informers := caches.ours.Assignments().V1alpha1()
 	p := &podRules{caches: caches, namespaced: informers.PodAssignmentRules(), cluster: informers.ClusterPodAssignmentRules()}
 	p.forgetIndex()
-	server.Admit(ruleWebhookName, serving.Webhook[assignmentsv1alpha1.PodAssignmentRule](admitRule))
+	server.Admit(ruleWebhookName, serving.Webhook[assignmentsv1alpha1.PodAssignmentRule](p.admitRule))
 	server.Admit(podWebhookName, serving.Webhook[corev1.Pod](p.admit))
 	wake := server.Register(podWebhookRegistration(p.exist)).Wake
 
@@ -99,13 +100,18 @@ func profileIsServed(configs []*config, profile string) bool {
 }
 
 // admitRule takes both kinds, which have the same fields.
-func admitRule(request serving.Request[assignmentsv1alpha1.PodAssignmentRule]) serving.Verdict {
+func (p *podRules) admitRule(request serving.Request[assignmentsv1alpha1.PodAssignmentRule]) serving.Verdict {
 	rule := request.New
 	if rule == nil {
 		return serving.Verdict{}
 	}
 	if problems := rules.Check(rule.Spec, request.Namespace != ""); len(problems) > 0 {
 		return serving.Verdict{Refusal: apierrors.NewInvalid(rule.GroupVersionKind().GroupKind(), rule.Name, problems)}
+	}
+	namespaced, _ := p.namespaced.Lister().List(labels.Everything())
+	cluster, _ := p.cluster.Lister().List(labels.Everything())
+	if problem := rules.CheckBeside(rule, namespaced, cluster); problem != nil {
+		return serving.Verdict{Refusal: apierrors.NewInvalid(rule.GroupVersionKind().GroupKind(), rule.Name, field.ErrorList{problem})}
 	}
 	if slices.Contains(namespacesWithoutRules, request.Namespace) {
 		return serving.Verdict{Warnings: []string{"this rule has no effect: namespace " + request.Namespace + " is exempt from all rules"}}

@@ -45,6 +45,9 @@ func newServer(cluster *cluster, caches *caches, configs *configController, opti
 		if err := serveRules(server, caches); err != nil {
 			return nil, err
 		}
+	} else {
+		// One that an earlier operator registered would refuse pods for ever.
+		server.Register(podWebhookRegistration(func() bool { return false }))
 	}
 	if configs.queues, err = serveQueues(server, api, cluster, caches, log); err != nil {
 		return nil, err

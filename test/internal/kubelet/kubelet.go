@@ -150,13 +150,6 @@ func (k *Kubelet) MapImage(image, program string) error {
 	return nil
 }
 
-// UnmapImage makes later pulls of the image fail. Pods that have pulled it keep it.
-func (k *Kubelet) UnmapImage(image string) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	delete(k.images, image)
-}
-
 // Signal sends a signal, such as SIGKILL, SIGSTOP or SIGCONT, to a pod's processes.
 func (k *Kubelet) Signal(namespace, name string, signal syscall.Signal) error {
 	p, err := k.process(namespace, name)

@@ -121,9 +121,6 @@ func (c *Cluster) StartStockScheduler(args ...string) error {
 // StopStockScheduler stops it with SIGTERM, on which it releases its lease.
 func (c *Cluster) StopStockScheduler() { c.stop(stockScheduler) }
 
-// KillStockScheduler kills it, which leaves its lease to run out.
-func (c *Cluster) KillStockScheduler() { c.kill(stockScheduler) }
-
 func (c *Cluster) launchComponent(name string, args ...string) error {
 	cmd := exec.Command(filepath.Join(c.BinDir, name), args...)
 	// Tests are short of CPU, not of memory.

@@ -150,10 +150,15 @@ func openFor(pod *Pod, bins []*bin, promised map[*bin]load, now time.Time, reche
 	admits := operand.Admits(&pod.waiting.placement, func(taint *corev1.Taint) bool {
 		return strings.HasPrefix(taint.Key, v1alpha1.PackLeftKeyPrefix)
 	})
+	fits := func(b *bin) bool { return b.load.leavesRoom(b.node, pod) && admits(b.node) }
+	if pod.waiting.preempts && !slices.ContainsFunc(bins, fits) {
+		// The scheduler preempts only on a node whose taints the pod tolerates.
+		fits = func(b *bin) bool { return load{}.leavesRoom(b.node, pod) && admits(b.node) }
+	}
 	var open, closed []*bin
 	for _, b := range bins {
 		switch {
-		case !b.load.leavesRoom(b.node, pod) || !admits(b.node):
+		case !fits(b):
 		case b.isOpen():
 			open = append(open, b)
 		case b.wasOpen():

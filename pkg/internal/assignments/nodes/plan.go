@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
 )
 
 // evictionPause lets the pods that one NoExecute taint has evicted find a place before the next.
@@ -23,6 +24,8 @@ type Cluster struct {
 	Pods []*Pod
 	// Vital names the nodes that run the operator or a scheduler.
 	Vital sets.Set[string]
+	// Homeless are the pods of the operator or a scheduler that have no node yet.
+	Homeless []*corev1.Pod
 }
 
 // Plan is what a group needs done.
@@ -79,7 +82,7 @@ func (m mark) is(taint corev1.Taint) bool {
 func Decide(group *v1alpha1.NodeAssignmentGroup, cluster Cluster, now time.Time) Plan {
 	plan := Plan{Allocation: Allocate(group, cluster.Nodes, now)}
 	nodes := slices.SortedFunc(slices.Values(cluster.Nodes), byName)
-	members := plan.membership(group, nodes, cluster.Vital, now)
+	members := plan.membership(group, nodes, cluster.Vital.Union(havens(cluster.Homeless, nodes)), now)
 
 	var states map[string]v1alpha1.PackLeftState
 	if UsesPackLeft(group) {
@@ -102,6 +105,32 @@ func Decide(group *v1alpha1.NodeAssignmentGroup, cluster Cluster, now time.Time)
 		}
 	}
 	return plan
+}
+
+// havens names one node for each homeless pod, since NoExecute could otherwise cover all that it may use.
+// A node that already has such a taint is the last choice.
+func havens(homeless []*corev1.Pod, nodes []*corev1.Node) sets.Set[string] {
+	names := sets.New[string]()
+	for _, pod := range homeless {
+		for _, excused := range []func(*corev1.Taint) bool{operand.IsWaivable, operand.IsGroupTaint} {
+			admits := operand.Admits(&pod.Spec, excused)
+			if i := slices.IndexFunc(nodes, func(node *corev1.Node) bool { return isHealthy(node) && admits(node) }); i >= 0 {
+				names.Insert(nodes[i].Name)
+				break
+			}
+		}
+	}
+	return names
+}
+
+// Reopen takes a group's PackLeft marks off, for when nothing would open a closed node again.
+func Reopen(group string, nodes []*corev1.Node) (changes []Change) {
+	for _, node := range nodes {
+		if change, needed := changeOf(node, time.Time{}, mark{key: v1alpha1.PackLeftKeyPrefix + group}); needed {
+			changes = append(changes, change)
+		}
+	}
+	return changes
 }
 
 // membership returns each node's mark under the group's own key.

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	resourcehelpers "k8s.io/component-helpers/resource"
+	"k8s.io/utils/ptr"
 )
 
 // Pod is the little that PackLeft needs of a pod, since all of a cluster's are cached.
@@ -29,6 +30,8 @@ type request struct {
 type waiting struct {
 	since     time.Time
 	placement corev1.PodSpec
+	// preempts is true if the pod may displace those of the default priority.
+	preempts bool
 }
 
 // Summarize reduces a pod that is not finished.
@@ -52,6 +55,7 @@ func Summarize(pod *corev1.Pod) *Pod {
 			summary.waiting = &waiting{since: c.LastTransitionTime.Time, placement: corev1.PodSpec{
 				NodeSelector: pod.Spec.NodeSelector, Affinity: pod.Spec.Affinity, Tolerations: pod.Spec.Tolerations,
 			}}
+			summary.waiting.preempts = ptr.Deref(pod.Spec.Priority, 0) > 0 && ptr.Deref(pod.Spec.PreemptionPolicy, "") != corev1.PreemptNever
 		}
 	}
 	return summary
