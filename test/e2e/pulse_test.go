@@ -41,7 +41,7 @@ type pulse struct {
 func (c *cluster) measure(schedulerName, newProfile string, disturb func()) (longest, effect time.Duration) {
 	p := &pulse{cluster: c, run: "pulse-" + rand.String(6), offered: map[string]time.Time{}, placed: map[string]time.Time{}}
 	pods, selection := c.kube.CoreV1().Pods(metav1.NamespaceDefault), metav1.ListOptions{LabelSelector: "pulse=" + p.run}
-	watcher, err := pods.Watch(c.t.Context(), selection)
+	watcher, err := pods.Watch(c.t.Context(), metav1.ListOptions{LabelSelector: selection.LabelSelector, ResourceVersion: "0"})
 	c.must(err)
 	defer watcher.Stop()
 	go func() {
