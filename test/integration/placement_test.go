@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	gpuResource corev1.ResourceName = "nvidia.com/gpu"
-	poolLabel                       = "example.com/pool"
+	gpuResource = corev1.ResourceName("nvidia.com/gpu")
+	poolLabel   = "example.com/pool"
 )
 
 // TestPlacement puts the same questions to the default and to each preset and example.

@@ -17,8 +17,9 @@ import (
 )
 
 const (
-	// ClusterOperatorName is ours, and StockClusterOperatorName that of OpenShift's own scheduler operator.
-	ClusterOperatorName      = "scheduler"
+	// ClusterOperatorName is ours.
+	ClusterOperatorName = "scheduler"
+	// StockClusterOperatorName is that of OpenShift's own scheduler operator.
 	StockClusterOperatorName = "kube-scheduler"
 
 	// versionAnnotation is on the operator's pods. The release's version is substituted into it.

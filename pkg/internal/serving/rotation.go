@@ -36,13 +36,12 @@ type certificateState struct {
 	trustedSince map[string]time.Time
 }
 
-// secretChange is a write of our Secret.
+// secretChange is a write of our Secret. The zero value is none.
 type secretChange int
 
 const (
-	keepSecret secretChange = iota
 	// issueNew stores a new certificate, with the plan's outgoing one as the previous.
-	issueNew
+	issueNew secretChange = iota + 1
 	dropPrevious
 )
 

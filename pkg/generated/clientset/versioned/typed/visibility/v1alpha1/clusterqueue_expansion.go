@@ -1,3 +1,4 @@
+// Package v1alpha1 has the typed clients of the visibility API. Their paging methods are written by hand.
 package v1alpha1
 
 import (

@@ -1,3 +1,4 @@
+// Package fake has the fake clients of the visibility API. Their paging methods are written by hand.
 package fake
 
 import (
