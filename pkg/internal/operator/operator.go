@@ -4,6 +4,7 @@ package operator
 import (
 	"context"
 	"fmt"
+	"runtime/debug"
 	"sync"
 
 	"github.com/openshift/library-go/pkg/controller/factory"
@@ -95,6 +96,11 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) error {
 
 	// Every replica fills its caches and serves, so that a standby takes over at once.
 	caches.start(ctx)
+	go func() {
+		// The first lists hold whole nodes, and an idle process would keep their memory for many minutes.
+		caches.waitForSync(ctx)
+		debug.FreeOSMemory()
+	}()
 	var serving sync.WaitGroup
 	serving.Go(func() { serve(ctx) })
 	defer func() {
