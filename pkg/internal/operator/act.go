@@ -27,19 +27,25 @@ func (c *configController) act(ctx context.Context, seen rollout.Seen, plan roll
 			errs = append(errs, c.markLeader(ctx, pod, pod.Name == plan.Leader))
 		}
 	}
+	kube := c.cluster.kube
 	for _, pod := range plan.StalePods {
-		err := c.cluster.kube.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, *metav1.NewPreconditionDeleteOptions(string(pod.UID)))
-		if err != nil && !apierrors.IsNotFound(err) {
-			errs = append(errs, fmt.Errorf("deleting pod %s: %w", pod.Name, err))
-		}
+		errs = append(errs, deleteExactly(ctx, kube.CoreV1().Pods(pod.Namespace).Delete, pod))
+	}
+	for _, set := range plan.Orphans {
+		errs = append(errs, deleteExactly(ctx, kube.AppsV1().ReplicaSets(set.Namespace).Delete, set))
 	}
 	for _, lease := range plan.StaleLeases {
-		err := c.cluster.kube.CoordinationV1().Leases(lease.Namespace).Delete(ctx, lease.Name, *metav1.NewPreconditionDeleteOptions(string(lease.UID)))
-		if err != nil && !apierrors.IsNotFound(err) {
-			errs = append(errs, fmt.Errorf("deleting lease %s: %w", lease.Name, err))
-		}
+		errs = append(errs, deleteExactly(ctx, kube.CoordinationV1().Leases(lease.Namespace).Delete, lease))
 	}
 	return errors.Join(errs...)
+}
+
+// deleteExactly deletes an object, and no later one of its name.
+func deleteExactly(ctx context.Context, remove func(context.Context, string, metav1.DeleteOptions) error, object metav1.Object) error {
+	if err := remove(ctx, object.GetName(), *metav1.NewPreconditionDeleteOptions(string(object.GetUID()))); err != nil && !apierrors.IsNotFound(err) {
+		return fmt.Errorf("deleting %s: %w", object.GetName(), err)
+	}
+	return nil
 }
 
 // release does what the holder would have done on a clean exit. The cached resourceVersion is the

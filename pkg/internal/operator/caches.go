@@ -68,6 +68,7 @@ func newCaches(cluster *cluster) (*caches, error) {
 	return c, errors.Join(
 		c.schedulers.Core().V1().Pods().Informer().AddIndexers(index),
 		c.schedulers.Core().V1().ConfigMaps().Informer().AddIndexers(index),
+		c.schedulers.Apps().V1().ReplicaSets().Informer().AddIndexers(index),
 		c.schedulers.Coordination().V1().Leases().Informer().AddIndexers(leaseIndex),
 	)
 }

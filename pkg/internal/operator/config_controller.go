@@ -51,7 +51,8 @@ func newConfigController(cluster *cluster, caches *caches, options Options, reco
 	primary := func(runtime.Object) []string { return []string{v1alpha1.PrimaryName} }
 	leadChanged := predicate.Funcs{UpdateFunc: leadChanged}
 	inputs := factory.New().
-		WithInformersQueueKeysFunc(keysBy(configKeys), caches.schedulers.Core().V1().Pods().Informer()).
+		WithInformersQueueKeysFunc(keysBy(configKeys), caches.schedulers.Core().V1().Pods().Informer(),
+			predicate.Filter(caches.schedulers.Apps().V1().ReplicaSets().Informer(), predicate.CreatePredicate{})).
 		WithInformersQueueKeysFunc(keysBy(leaseKeys), predicate.Filter(caches.schedulers.Coordination().V1().Leases().Informer(), leadChanged)).
 		WithInformersQueueKeysFunc(primary, predicate.Filter(caches.primaryLease.Coordination().V1().Leases().Informer(), leadChanged)).
 		WithInformersQueueKeysFunc(keysBy(c.mounting), caches.schedulers.Core().V1().Secrets().Informer()).

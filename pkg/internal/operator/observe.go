@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/klog/v2"
@@ -23,6 +24,7 @@ func (c *configController) observe(ctx context.Context, config *config) (seen ro
 	seen = rollout.Seen{
 		Config:      config,
 		Pods:        ofConfig[*corev1.Pod](schedulers.Core().V1().Pods().Informer(), config.Name),
+		ReplicaSets: ofConfig[*appsv1.ReplicaSet](schedulers.Apps().V1().ReplicaSets().Informer(), config.Name),
 		OwnLeases:   ofConfig[*coordinationv1.Lease](schedulers.Coordination().V1().Leases().Informer(), config.Name),
 		Lease:       c.caches.leaseOf(config.Name),
 		Refusals:    c.controller.Refusals(config.Name),

@@ -35,6 +35,8 @@ type Seen struct {
 	AccountCreatedAt time.Time
 
 	Deployment *appsv1.Deployment
+	// ReplicaSets carry the config's label.
+	ReplicaSets []*appsv1.ReplicaSet
 	// Pods are the config's schedulers, canaries and probes, in name order.
 	Pods []*corev1.Pod
 	// Lease is what the scheduler pods compete for.
@@ -96,6 +98,8 @@ type Plan struct {
 	StaleLeases []*coordinationv1.Lease
 	// StalePods are to be deleted, so that the Deployment replaces them.
 	StalePods []*corev1.Pod
+	// Orphans are ReplicaSets to be deleted, with their pods.
+	Orphans []*appsv1.ReplicaSet
 	// ReleaseLease is true if the lease's holder is known to have exited.
 	ReleaseLease bool
 	// Leader is the pod that a scale-down must take last.
@@ -194,6 +198,7 @@ func (m *machine) manage() {
 	m.keepRevisions(deployed(&stored))
 	m.sortLeases(true)
 	m.replaceLockedOutPods()
+	m.plan.Orphans = orphans(m.Deployment, m.ReplicaSets)
 	if m.lease.pod != nil {
 		m.plan.Leader = m.lease.pod.Name
 		m.plan.ReleaseLease = holderExited(m.Lease, m.lease.pod)
