@@ -101,6 +101,8 @@ func testGroupFollowsNodes(t *testing.T, c *cluster) {
 		since := time.Now().Add(3*time.Second - 5*time.Minute).UTC().Format(time.RFC3339)
 		c.Kubectl("patch", "node", "worker-2", "--subresource=status", "-p",
 			fmt.Sprintf(`{"status":{"conditions":[{"type":"Ready","lastTransitionTime":%q}]}}`, since))
+		// Backdating changes no readiness, so it wakes nothing. A label makes the operator read the new time.
+		c.Kubectl("label", "node", "worker-2", "example.com/backdated=true")
 	}, "2=general 3=batch 4=ingress:NoSchedule 5=general 6=general 7=general 8=ingress:NoSchedule", "2", "4")
 	c.SetNodeReady("worker-2", true)
 	settled := "2=batch 4=ingress:NoSchedule 5=general 6=general 7=general 8=ingress:NoSchedule"
