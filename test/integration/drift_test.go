@@ -3,14 +3,19 @@ package integration_test
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -26,6 +31,10 @@ var (
 	secrets             = corev1.SchemeGroupVersion.WithResource("secrets")
 	services            = corev1.SchemeGroupVersion.WithResource("services")
 	deployments         = appsv1.SchemeGroupVersion.WithResource("deployments")
+	replicaSets         = appsv1.SchemeGroupVersion.WithResource("replicasets")
+	allPods             = corev1.SchemeGroupVersion.WithResource("pods")
+	namespaces          = corev1.SchemeGroupVersion.WithResource("namespaces")
+	leases              = coordinationv1.SchemeGroupVersion.WithResource("leases")
 	budgets             = policyv1.SchemeGroupVersion.WithResource("poddisruptionbudgets")
 	roles               = rbacv1.SchemeGroupVersion.WithResource("roles")
 	roleBindings        = rbacv1.SchemeGroupVersion.WithResource("rolebindings")
@@ -87,6 +96,8 @@ func TestDrift(t *testing.T) {
 		c.delete(account)
 		c.serving("batch")
 	})
+
+	c.step("a ReplicaSet that the garbage collector missed is deleted with its pods", testOrphanedReplicaSet)
 
 	revision := c.serving("batch").Status.CurrentRevision
 	configMap := besideSchedulers(configMaps, name+"-"+revision)
@@ -170,6 +181,55 @@ func TestDrift(t *testing.T) {
 		c.awaitContent(service, "being managed again", want)
 		c.serving("batch")
 	})
+}
+
+func testOrphanedReplicaSet(t *testing.T, c *cluster) {
+	oldPods := c.servingPods("batch")
+	orphan := besideSchedulers(replicaSets, metav1.GetControllerOf(&oldPods[0]).Name)
+	// Only a ReplicaSet that is older than the Deployment is an orphan, and creation times have whole seconds.
+	created := c.get(orphan).GetCreationTimestamp()
+	c.Eventually("the ReplicaSet to be a second old", func(context.Context) error { return differs(true, time.Since(created.Time) > time.Second) })
+
+	mark := c.Mark()
+	c.must(c.SignalControllerManager(syscall.SIGSTOP))
+	c.delete(besideSchedulers(deployments, "scheduler-batch"))
+	wantDeleted := func(context.Context) error {
+		var deleted []string
+		for _, request := range c.Requests(sandbox.OperatorUser, mark) {
+			if request.Verb == "delete" && request.Resource == replicaSets.Resource && request.Code == http.StatusOK {
+				deleted = append(deleted, request.Name)
+			}
+		}
+		return differs([]string{orphan.name}, deleted)
+	}
+	c.Eventually("the operator to delete the ReplicaSet", wantDeleted)
+
+	c.must(c.SignalControllerManager(syscall.SIGCONT))
+	for _, pod := range oldPods {
+		c.awaitGone(besideSchedulers(allPods, pod.Name))
+	}
+	c.serving("batch")
+	c.wantBoundBy("batch", "batch")
+	if err := wantDeleted(t.Context()); err != nil {
+		t.Errorf("the restored Deployment's ReplicaSet was not spared: %v", err)
+	}
+}
+
+// gone returns nil if the object does not exist.
+func (o object) gone(ctx context.Context, c *cluster) error {
+	live, err := o.in(c).Get(ctx, o.name, metav1.GetOptions{})
+	if err == nil {
+		return fmt.Errorf("%s exists, with the finalizers %v", o, live.GetFinalizers())
+	}
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+func (c *cluster) awaitGone(o object) {
+	c.t.Helper()
+	c.Eventually("the end of "+o.String(), func(ctx context.Context) error { return o.gone(ctx, c) })
 }
 
 func (c *cluster) get(o object) *unstructured.Unstructured {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/test/internal/process"
@@ -106,6 +107,11 @@ func (c *Cluster) startControllerManager() error {
 		"--kubeconfig="+kubeconfig, "--secure-port=0", "--leader-elect=false", "--root-ca-file="+c.path("ca.crt"),
 		"--kube-api-qps=1000", "--kube-api-burst=2000",
 		"--controllers="+strings.Join(slices.Concat(controllers, c.options.Controllers), ","))
+}
+
+// SignalControllerManager signals kube-controller-manager. SIGSTOP keeps it, and so the garbage collector, from acting.
+func (c *Cluster) SignalControllerManager(signal syscall.Signal) error {
+	return c.process(controllerManager).Signal(signal)
 }
 
 // StartStockScheduler starts the cluster's own kube-scheduler, as system:kube-scheduler. It takes turns by the lease
