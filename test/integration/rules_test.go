@@ -54,6 +54,7 @@ func TestPodRules(t *testing.T) {
 		c.StopOperator()
 		c.awaitRules(c.rulePod(optedIn, "{}"), "")
 	})
+	c.step("without the CRDs, schedulers run and an earlier pod webhook is removed", testWithoutAssignmentsCRDs)
 }
 
 func testFirstRuleChecked(t *testing.T, c *cluster) {
@@ -185,9 +186,7 @@ func testRuleExemptions(t *testing.T, c *cluster) {
 
 func testRulesWithoutOperator(t *testing.T, c *cluster) {
 	c.KillOperator()
-	if _, _, err := c.dryRunPod(t.Context(), c.rulePod(optedIn, "{}")); err == nil || !strings.Contains(err.Error(), "failed calling webhook") {
-		t.Errorf("creating a pod that opted in gave %v, want the webhook to fail closed", err)
-	}
+	c.wantPodWebhookFailsClosed()
 	testRuleExemptions(t, c)
 
 	old := c.restartCounts("bin-packing")
@@ -201,6 +200,39 @@ func testRulesWithoutOperator(t *testing.T, c *cluster) {
 	c.ApplyYAML(ruleYAML(localRule, "invalid", invalidRuleSpec))
 	c.StartOperator(sandbox.OperatorOptions{Serve: true})
 	c.awaitPodWarning(c.rulePod(optedIn, "{metadata: {labels: {case: invalid}}}"), "rule par/invalid is invalid and was skipped")
+}
+
+func testWithoutAssignmentsCRDs(t *testing.T, c *cluster) {
+	const group = "assignments.kube-valet.io"
+	pod := c.rulePod(optedIn, "{}")
+	c.ApplyYAML(ruleYAML(clusterRule, "last", "{scheduling: {nodeSelector: {rule: x}}}"))
+	c.StartOperator(sandbox.OperatorOptions{Serve: true})
+	c.awaitRules(pod, "cpar/last")
+	before := c.serving("bin-packing")
+	c.KillOperator()
+	c.Kubectl("delete", "crd", "--timeout=3m", "nodeassignmentgroups."+group, "podassignmentrules."+group, "clusterpodassignmentrules."+group)
+	c.Eventually("discovery to drop the group", func(context.Context) error {
+		_, err := c.Kube.Discovery().ServerResourcesForGroupVersion(group + "/v1alpha1")
+		return differs(true, apierrors.IsNotFound(err))
+	})
+	c.wantPodWebhookFailsClosed()
+
+	c.edit("bin-packing", "{replicas: 1, preset: NoScoring}")
+	c.StartOperator(sandbox.OperatorOptions{Serve: true})
+	c.Eventually("the pod webhook to go", c.noPodWebhook)
+	c.awaitRules(pod, "")
+	c.awaitWebhook()
+	if status := c.serving("bin-packing").Status; status.CurrentRevision == before.Status.CurrentRevision {
+		t.Errorf("revision %s still serves after an edit", status.CurrentRevision)
+	}
+	c.wantBoundBy("bin-packing", "bin-packing")
+}
+
+func (c *cluster) wantPodWebhookFailsClosed() {
+	c.t.Helper()
+	if _, _, err := c.dryRunPod(c.t.Context(), c.rulePod(optedIn, "{}")); err == nil || !strings.Contains(err.Error(), "failed calling webhook") {
+		c.t.Errorf("creating a pod that opted in gave %v, want the webhook to fail closed", err)
+	}
 }
 
 func ruleYAML(kind, name, spec string) string {
