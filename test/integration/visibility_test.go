@@ -16,7 +16,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/discovery"
+	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 
 	visibility "github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/visibility/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/generated/clientset/versioned"
@@ -28,6 +31,8 @@ const (
 	visibilityPath    = "/apis/visibility.kubescheduler.operator.openshift.io/v1alpha1"
 	batchQueuePath    = visibilityPath + "/clusterqueues/batch/pendingworkloads"
 )
+
+var apiService = object{resource: apiregistrationv1.SchemeGroupVersion.WithResource("apiservices"), name: visibilityService}
 
 // queued is what every way of asking says of a pod.
 type queued struct {
@@ -102,6 +107,7 @@ func TestVisibility(t *testing.T) {
 		c.Kubectl("patch", "apiservice", visibilityService, "--type=merge", "-p", `{"metadata":{"finalizers":null}}`)
 		c.Kubectl("wait", "ksoc", "idle", "--for=delete", "--timeout=3m")
 	})
+	c.step("a standby answers when the leading replica is killed", testKilledReplica)
 	c.step("a dead operator's APIService goes with its ClusterRole", func(_ *testing.T, c *cluster) {
 		c.enableVisibility()
 		c.KillOperator()
@@ -109,6 +115,57 @@ func TestVisibility(t *testing.T) {
 		c.Eventually("the APIService to be collected", c.noAPIService)
 		c.wantNamespaceDeletable("uninstalled")
 	})
+}
+
+func testKilledReplica(t *testing.T, c *cluster) {
+	lease := object{leases, sandbox.OperatorNamespace, "kube-scheduler-operator"}
+	holder := func() string {
+		identity, _, err := unstructured.NestedString(c.get(lease).Object, "spec", "holderIdentity")
+		c.must(err)
+		return identity
+	}
+	setLeaseSeconds := func(seconds int) {
+		c.patch(lease, fmt.Sprintf(`[{"op": "replace", "path": "/spec/leaseDurationSeconds", "value": %d}]`, seconds))
+	}
+
+	c.StopOperator()
+	leader, err := c.StartPeer(t.Context())
+	c.must(err)
+	c.must(c.RouteOperatorService(t.Context(), c.PeerAddress()))
+	c.enableVisibility()
+	killed, registered := holder(), c.get(apiService).GetUID()
+	c.StartOperator(sandbox.OperatorOptions{Serve: true, LeaderElect: true})
+	c.awaitWebhook() // Only the standby is at the webhook's address.
+
+	leader.Kill()
+	// However slow the machine, the survivor stays a standby until the test says otherwise.
+	setLeaseSeconds(3600)
+	// Until a kubelet reports the exit, the Service may lead to the dead replica. A change to it has the API server look now.
+	c.Kubectl("annotate", "service", "--namespace", sandbox.OperatorNamespace, "kube-scheduler-operator", "example.com/look=now")
+	c.Eventually("discovery to fail", func(context.Context) error {
+		_, err := c.Kube.Discovery().ServerPreferredNamespacedResources()
+		return differs(true, discovery.IsGroupDiscoveryFailedError(err))
+	})
+	c.Kubectl("create", "namespace", "blocked")
+	c.Kubectl("delete", "namespace", "blocked", "--wait=false")
+	c.Kubectl("wait", "namespace", "blocked", "--for=condition=NamespaceDeletionDiscoveryFailure", "--timeout=3m")
+
+	c.must(c.RouteOperatorService(t.Context(), c.Address))
+	c.awaitAPIService()
+	c.awaitGone(object{resource: namespaces, name: "blocked"})
+	c.wantQueued("the standby's queue", batchQueue, c.decodeSummary(c.Kubectl("get", "--raw", batchQueuePath)).Items)
+	if now := holder(); now != killed {
+		t.Fatalf("the lease went from %s to %s, so no standby was tested", killed, now)
+	}
+
+	setLeaseSeconds(1)
+	// This edit changes nothing for the pods. Its observedGeneration shows that the survivor leads.
+	c.edit("batch", "preset: LowNodeUtilization")
+	c.serving("batch")
+	c.wantNamespaceDeletable("taken-over")
+	if c.get(apiService).GetUID() != registered {
+		t.Error("the new leader replaced the APIService")
+	}
 }
 
 func (c *cluster) enableVisibility() {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,10 +14,16 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/test/internal/process"
+)
+
+const (
+	operatorPort = 8443
+	operatorPeer = operatorName + "-peer"
 )
 
 // Root returns the root of the checkout that the working directory is in.
@@ -74,6 +81,18 @@ type OperatorOptions struct {
 
 // StartOperator starts the operator with its ServiceAccount's token. It does not wait for it to do anything.
 func (c *Cluster) StartOperator(ctx context.Context, options OperatorOptions) error {
+	return c.startOperator(ctx, operatorName, c.Address, options)
+}
+
+// StartPeer starts a second replica of the operator, which serves at PeerAddress and takes part in the election.
+func (c *Cluster) StartPeer(ctx context.Context) (*process.Process, error) {
+	if err := c.startOperator(ctx, operatorPeer, c.PeerAddress(), OperatorOptions{LeaderElect: true, Serve: true}); err != nil {
+		return nil, err
+	}
+	return c.process(operatorPeer), nil
+}
+
+func (c *Cluster) startOperator(ctx context.Context, name string, host netip.Addr, options OperatorOptions) error {
 	binary, err := OperatorBinary()
 	if err != nil {
 		return err
@@ -87,11 +106,11 @@ func (c *Cluster) StartOperator(ctx context.Context, options OperatorOptions) er
 		if err := c.createOperatorService(ctx); err != nil {
 			return err
 		}
-		args = append(args, "--listen", c.OperatorAddress(), "--advertise-address", c.OperatorAddress())
+		args = append(args, "--listen", netip.AddrPortFrom(host, operatorPort).String(), "--advertise-address", c.OperatorAddress())
 	}
 	cmd := exec.Command(binary, append(args, options.Args...)...)
 	cmd.Env = append(c.environment(), options.Env...)
-	return c.launch(operatorName, cmd)
+	return c.launch(name, cmd)
 }
 
 // createOperatorService lets an APIService reach the operator. Endpoints may not be loopback addresses.
@@ -106,8 +125,19 @@ func (c *Cluster) createOperatorService(ctx context.Context) error {
 	return err
 }
 
+// RouteOperatorService points the operator's Service at Address or PeerAddress, in place of the endpoint controllers.
+// Webhooks do not go through the Service.
+func (c *Cluster) RouteOperatorService(ctx context.Context, to netip.Addr) error {
+	patch := fmt.Appendf(nil, `{"spec":{"externalName":%q}}`, to)
+	_, err := c.Kube.CoreV1().Services(OperatorNamespace).Patch(ctx, operatorName, types.MergePatchType, patch, metav1.PatchOptions{})
+	return err
+}
+
 // OperatorAddress is the HOST:PORT of an operator that was started with Serve.
-func (c *Cluster) OperatorAddress() string { return c.Address.String() + ":8443" }
+func (c *Cluster) OperatorAddress() string { return c.endpoint(operatorPort).String() }
+
+// PeerAddress is the host of the replica that StartPeer starts.
+func (c *Cluster) PeerAddress() netip.Addr { return c.Address.Next() }
 
 // StopOperator sends the operator SIGTERM and waits for it.
 func (c *Cluster) StopOperator() { c.stop(operatorName) }

@@ -148,6 +148,7 @@ func (c *Cluster) start(ctx context.Context) error {
 // Stop kills all that the sandbox runs, and removes its files.
 func (c *Cluster) Stop() error {
 	c.KillOperator()
+	c.kill(operatorPeer)
 	if c.Kubelet != nil {
 		c.Kubelet.Stop()
 	}
