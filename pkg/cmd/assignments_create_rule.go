@@ -14,8 +14,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/assignments/rules"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/input"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
 )
 
 const strongestPreference = 100
@@ -223,7 +223,7 @@ func (c *clients) hintsFor(ctx context.Context, object input.Object) []string {
 
 func namespaceHints(namespace *corev1.Namespace) []string {
 	switch has := labels.Set(namespace.Labels).Has; {
-	case slices.Contains([]string{metav1.NamespaceSystem, operand.Namespace, operand.OperatorNamespace}, namespace.Name):
+	case slices.Contains(rules.ExemptNamespaces(), namespace.Name):
 		return []string{fmt.Sprintf("rules never apply in namespace %s, so that no scheduler depends on them", namespace.Name)}
 	case has(v1alpha1.NamespaceIgnoreLabel):
 		return []string{fmt.Sprintf("rules do not apply while namespace %s has the label %s", namespace.Name, v1alpha1.NamespaceIgnoreLabel)}

@@ -3,11 +3,9 @@ package rules
 import (
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
 )
@@ -63,13 +61,6 @@ func (x *Index) Admit(namespace string, pod *corev1.Pod, served func(profile str
 	}
 	outcome.Patch = p
 	return outcome, nil
-}
-
-// exempt is true of pods that ask to be left alone, or whose node is already decided.
-func exempt(pod *corev1.Pod) bool {
-	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
-	return mirror || pod.Spec.NodeName != "" || pod.Labels[v1alpha1.ProtectedPodLabel] == "true" ||
-		slices.ContainsFunc(pod.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.Kind == "DaemonSet" })
 }
 
 // follow keeps the rules that have a say in one field. A rule that overwrites ends the say of those before it,
