@@ -79,6 +79,11 @@ func IsOwnPod(pod *corev1.Pod) bool {
 	}
 }
 
+// Finished says whether all of a pod's containers have ended for good.
+func Finished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
 // IsWaivable says whether a taint is a node group's NoSchedule, which our own pods ignore if they must.
 func IsWaivable(taint *corev1.Taint) bool {
 	return taint.Effect == corev1.TaintEffectNoSchedule && IsGroupTaint(taint)

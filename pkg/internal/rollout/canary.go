@@ -44,6 +44,7 @@ func (m *machine) advanceCanary() {
 		if failed != nil {
 			state.Canary = nil
 			m.plan.Canary = nil
+			failed.cause = withRealProfiles(failed.cause, canary)
 			m.reject(canary, v1alpha1.OutcomeRejected, *failed)
 			return
 		}
@@ -56,6 +57,15 @@ func (m *machine) advanceCanary() {
 	if alone && m.Refusals["ConfigMap/"+operand.ConfigMapName(m.Config.Name, requested.ID)] == nil {
 		m.promote(canary)
 	}
+}
+
+// withRealProfiles names, in a canary's words, the profiles as the administrator knows them.
+func withRealProfiles(words string, attempt *v1alpha1.Attempt) string {
+	// Backward, since the name of the first profile starts that of the eleventh.
+	for n, profile := range slices.Backward(attempt.Profiles) {
+		words = strings.ReplaceAll(words, operand.CanaryProfile(attempt.ID, n), profile)
+	}
+	return words
 }
 
 // forgetSuperseded drops a canary or a rejection that is about another revision than the requested one.
@@ -148,7 +158,7 @@ func (m *machine) canaryFailure(name string, pod *corev1.Pod) *failure {
 }
 
 func (m *machine) otherCanaryRuns() bool {
-	return slices.ContainsFunc(m.Pods, func(pod *corev1.Pod) bool { return operand.RoleOf(pod) == operand.RoleCanary && !finished(pod) })
+	return slices.ContainsFunc(m.Pods, func(pod *corev1.Pod) bool { return operand.RoleOf(pod) == operand.RoleCanary && !operand.Finished(pod) })
 }
 
 // promote hands a verified revision to the Deployment.

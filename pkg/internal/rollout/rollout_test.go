@@ -65,6 +65,12 @@ func TestNext(t *testing.T) {
 			story: steps(trying, canaryExits("I0101 12:00:00.000000       1 a.go:1] hello\nE0101 12:00:00.000000       1 run.go:72] \"command failed\" err=\"bad gate\"\n")),
 			want:  rejected, says: `code 1: "command failed" err="bad gate"`,
 		},
+		"those words name the real profile, not the canary's": {
+			story: steps(trying, func(w *world) {
+				canaryExits("creating profile for scheduler name " + operand.CanaryProfile(w.Config.Status.Rollout.Canary.ID, 0) + ": no such plugin")(w)
+			}),
+			want: rejected, says: "scheduler name default-scheduler: no such plugin",
+		},
 		"a rejected revision is not tried again": {story: steps(trying, canaryExits("boom"), wait(time.Hour)), want: rejected},
 		"mending the spec clears a rejection":    {story: steps(trying, canaryExits("boom"), edit("old")), want: serving},
 		"another policy tries it again":          {story: steps(trying, canaryExits("boom"), unchecked), want: verifying},
