@@ -12,7 +12,8 @@ import (
 )
 
 func newOperatorCommand() *cobra.Command {
-	options := operator.Options{Image: os.Getenv("IMAGE"), Release: os.Getenv("OPERATOR_IMAGE_VERSION")}
+	var options operator.Options
+	options.Image, options.Release = os.Getenv("IMAGE"), os.Getenv("OPERATOR_IMAGE_VERSION")
 	command := &cobra.Command{
 		Use:   "operator",
 		Short: "Run the operator, in a pod or from a laptop",

@@ -144,7 +144,7 @@ func oldPods(seen Seen, now time.Time) string {
 var relatedObjects = []configv1.ObjectReference{
 	{Resource: "namespaces", Name: operand.OperatorNamespace},
 	{Resource: "namespaces", Name: operand.Namespace},
-	{Group: v1alpha1.GroupName, Resource: "kubescheduleroperatorconfigs"},
+	{Group: v1alpha1.GroupName, Resource: operand.ConfigResource},
 	{Group: rbacv1.GroupName, Resource: "clusterroles", Name: operand.OperatorName},
 	{Group: rbacv1.GroupName, Resource: "clusterrolebindings", Name: operand.OperatorName},
 }

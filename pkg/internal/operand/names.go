@@ -26,6 +26,12 @@ const (
 	canaryPriorityClass = OperatorName + "-canary"
 )
 
+// How the API names a config.
+const (
+	ConfigKind     = "KubeSchedulerOperatorConfig"
+	ConfigResource = "kubescheduleroperatorconfigs"
+)
+
 // Labels and annotations of what a config owns, besides v1alpha1.ConfigLabel.
 const (
 	// RoleLabel tells a config's pods apart.

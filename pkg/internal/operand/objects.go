@@ -179,9 +179,6 @@ func (b Builder) meta(namespace, name string) metav1.ObjectMeta {
 	return meta
 }
 
-// ConfigKind is the kind of a config.
-const ConfigKind = "KubeSchedulerOperatorConfig"
-
 func kind(groupVersion schema.GroupVersion, name string) metav1.TypeMeta {
 	return metav1.TypeMeta{APIVersion: groupVersion.String(), Kind: name}
 }

@@ -18,9 +18,9 @@ import (
 )
 
 // lead runs work while this process holds the operator's lease, and releases the lease only once work has stopped.
-func lead(ctx context.Context, restConfig *rest.Config, platform platform, work task) error {
+func lead(ctx context.Context, restConfig *rest.Config, openShift bool, work task) error {
 	duration, renew := 15*time.Second, 10*time.Second
-	if platform.openShift {
+	if openShift {
 		long := libraryelection.LeaderElectionDefaulting(configv1.LeaderElection{}, operand.OperatorNamespace, operand.OperatorName)
 		duration, renew = long.LeaseDuration.Duration, long.RenewDeadline.Duration
 	}

@@ -1,13 +1,11 @@
-// Package operator wires the controllers, and holds those that act on what the pure packages decide.
+// Package operator wires the controllers together, elects a leader, and runs them. Each feature is a package below it.
 package operator
 
 import (
 	"context"
-	"fmt"
 	"runtime/debug"
 	"sync"
 
-	"github.com/openshift/library-go/pkg/controller/factory"
 	"github.com/openshift/library-go/pkg/operator/events"
 	corev1 "k8s.io/api/core/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -18,21 +16,19 @@ import (
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/generated/clientset/versioned/scheme"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/binder"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/cluster"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/clusteroperator"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/configs"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/groups"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/version"
 )
 
 // Options are the operator's settings.
 type Options struct {
+	configs.Defaults
 	// LeaderElect is false only for an operator that is known to be alone.
 	LeaderElect bool
-	// Image is the release's scheduler image.
-	Image string
-	// Release is the version of the OpenShift release whose payload installed the operator, if one did.
-	Release string
-	// SchedulerRepository replaces upstream's, for a mirror.
-	SchedulerRepository string
-	// ImagePullSecrets are used by schedulers whose configs name none.
-	ImagePullSecrets []string
 	// Listen is the address of the HTTPS server. Without it there is none, and no webhook is registered.
 	Listen string
 	// AdvertiseAddress is a HOST:PORT at which the API server calls the operator, instead of through its Service.
@@ -42,14 +38,13 @@ type Options struct {
 // task runs until its context ends.
 type task func(ctx context.Context)
 
-func withWorkers(controller factory.Controller, workers int) task {
-	return func(ctx context.Context) { controller.Run(ctx, workers) }
-}
+// tasks are what one process runs.
+type tasks struct{ everyReplica, leader []task }
 
-func together(tasks ...task) task {
+func together(list []task) task {
 	return func(ctx context.Context) {
 		var group sync.WaitGroup
-		for _, t := range tasks {
+		for _, t := range list {
 			group.Go(func() { t(ctx) })
 		}
 		group.Wait()
@@ -61,56 +56,61 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	cluster, err := connect(ctx, restConfig)
+	clients, apiServer, err := cluster.Connect(ctx, restConfig)
 	if err != nil {
 		return err
 	}
-	klog.InfoS("Starting", "version", version.Get(), "apiServer", cluster.apiServer.version(), "openShift", cluster.platform.openShift)
+	platform, err := cluster.Detect(clients.Kube.Discovery())
+	if err != nil {
+		return err
+	}
+	klog.InfoS("Starting", "version", version.Get(), "apiServer", apiServer.Version(), "openShift", platform.OpenShift)
+	caches, err := cluster.NewCaches(clients, platform)
+	if err != nil {
+		return err
+	}
 
 	broadcaster := record.NewBroadcaster(record.WithContext(ctx))
-	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: cluster.kube.CoreV1().Events("")})
+	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: clients.Kube.CoreV1().Events("")})
 	recorder := broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: operand.OperatorName})
 	log := events.NewLoggingEventRecorder(operand.OperatorName, clock.RealClock{})
 
-	caches, err := newCaches(cluster)
-	if err != nil {
-		return fmt.Errorf("setting up the caches: %w", err)
+	compiler := configs.Compiler{Defaults: options.Defaults, Platform: platform, APIServer: apiServer, Caches: caches}
+	schedulers := configs.New(clients, compiler, recorder, log)
+	all := tasks{leader: []task{schedulers.Run, binder.New(clients.Kube, caches, recorder, log).Run}}
+	if platform.OpenShift {
+		all.leader = append(all.leader, clusteroperator.New(clients, compiler, log).Run)
 	}
-	configs := newConfigController(cluster, caches, options, recorder, log)
-	leading := together(
-		withWorkers(configs.controller, 4),
-		configs.activity.run,
-		reportToOpenShift(cluster, caches, configs, log),
-		withWorkers(newBinder(cluster, caches, recorder, log), 1),
-		keepNodeGroups(cluster, caches, log),
-	)
-
-	serve := together()
+	if platform.Assignments {
+		all.leader = append(all.leader, groups.New(clients, caches, log).Run)
+	} else {
+		klog.InfoS("Node groups and pod rules are off, since not all of their CRDs are installed")
+	}
 	if options.Listen != "" {
-		server, err := newServer(cluster, caches, configs, options, log)
+		served, err := serve(options, clients, platform, caches, schedulers, log)
 		if err != nil {
 			return err
 		}
-		serve, leading = together(server.Run, configs.queues.run), together(leading, server.KeepRegistered)
+		all.everyReplica, all.leader = served.everyReplica, append(all.leader, served.leader...)
 	}
 
 	// Every replica fills its caches and serves, so that a standby takes over at once.
-	caches.start(ctx)
+	caches.Start(ctx)
+	go apiServer.Follow(ctx, schedulers.SyncAll)
 	go func() {
 		// The first lists hold whole nodes, and an idle process would keep their memory for many minutes.
-		caches.waitForSync(ctx)
+		caches.WaitForSync(ctx)
 		debug.FreeOSMemory()
 	}()
 	var serving sync.WaitGroup
-	serving.Go(func() { serve(ctx) })
+	serving.Go(func() { together(all.everyReplica)(ctx) })
 	defer func() {
 		cancel()
 		serving.Wait()
 	}()
-	go cluster.apiServer.follow(ctx, configs.enqueueAll)
 	if !options.LeaderElect {
-		leading(ctx)
+		together(all.leader)(ctx)
 		return nil
 	}
-	return lead(ctx, restConfig, cluster.platform, leading)
+	return lead(ctx, restConfig, platform.OpenShift, together(all.leader))
 }

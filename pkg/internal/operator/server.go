@@ -1,19 +1,24 @@
 package operator
 
 import (
-	"fmt"
+	"errors"
 
 	"github.com/openshift/library-go/pkg/operator/events"
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/component-base/metrics/legacyregistry"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/cluster"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/configs"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/podrules"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/queues"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/serving"
 )
 
-// newServer lists what is served on the operator's port.
-func newServer(cluster *cluster, caches *caches, configs *configController, options Options, log events.Recorder) (*serving.Server, error) {
-	api := newVisibilityAPI()
+// serve sets up all that is served on the operator's port.
+func serve(options Options, clients *cluster.Clients, platform cluster.Platform, caches *cluster.Caches, schedulers *configs.Controller, log events.Recorder) (tasks, error) {
+	visibility := queues.New(clients.Kube, caches, log)
 	server, err := serving.New(serving.Options{
 		Listen: options.Listen,
 		Endpoint: serving.Endpoint{
@@ -21,36 +26,37 @@ func newServer(cluster *cluster, caches *caches, configs *configController, opti
 			Address: options.AdvertiseAddress,
 		},
 		Owner:   operand.OperatorName,
-		Kube:    cluster.kube,
-		Dynamic: cluster.dynamic,
+		Kube:    clients.Kube,
+		Dynamic: clients.Dynamic,
 		Log:     log,
-		TLSProfile: func() serving.TLSProfile {
-			env := configs.environment()
-			return serving.TLSProfile{MinVersion: env.TLSMinVersion, CipherSuites: env.TLSCipherSuites}
+		TLSProfile: func() (profile serving.TLSProfile) {
+			profile.MinVersion, profile.CipherSuites = caches.OpenShift.TLS()
+			return profile
 		},
-		WaitForCaches: caches.waitForSync,
-		Configure:     api.configureOpenAPI,
+		WaitForCaches: caches.WaitForSync,
+		Configure:     visibility.ConfigureOpenAPI,
 	})
 	if err != nil {
-		return nil, err
+		return tasks{}, err
 	}
 
-	// The generic server's /metrics serves this registry.
-	if err := legacyregistry.Registerer().Register(configs.metrics); err != nil {
-		return nil, fmt.Errorf("registering the metrics: %w", err)
+	server.Register(validatingRegistration(platform))
+	schedulers.AddHold(visibility.Hold)
+	return tasks{everyReplica: []task{server.Run, visibility.Run}, leader: []task{server.KeepRegistered}},
+		errors.Join(schedulers.Serve(server), podrules.Serve(server, caches, platform), visibility.Serve(server))
+}
+
+// validatingRegistration is one object for all that the operator checks.
+func validatingRegistration(platform cluster.Platform) serving.Registration {
+	return serving.Registration{
+		Kind: admissionregistrationv1.SchemeGroupVersion.WithKind("ValidatingWebhookConfiguration"),
+		Name: operand.OperatorName,
+		Want: func(target serving.Target) runtime.Object {
+			webhooks := []admissionregistrationv1.ValidatingWebhook{configs.ValidatingWebhook(target)}
+			if platform.Assignments {
+				webhooks = append(webhooks, podrules.ValidatingWebhook(target))
+			}
+			return &admissionregistrationv1.ValidatingWebhookConfiguration{Webhooks: webhooks}
+		},
 	}
-	server.Admit(configWebhookName, serving.Webhook[config](configs.admit))
-	server.Register(validatingRegistration(cluster.platform))
-	if cluster.platform.assignments {
-		if err := serveRules(server, caches); err != nil {
-			return nil, err
-		}
-	} else {
-		// One that an earlier operator registered would refuse pods for ever.
-		server.Register(podWebhookRegistration(func() bool { return false }))
-	}
-	if configs.queues, err = serveQueues(server, api, cluster, caches, log); err != nil {
-		return nil, err
-	}
-	return server, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	nodeutil "k8s.io/component-helpers/node/util"
 	resourcehelpers "k8s.io/component-helpers/resource"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
@@ -45,16 +46,15 @@ func candidates(pod *corev1.Pod, nodes []*corev1.Node, neighbours []corev1.Pod) 
 }
 
 func ready(node *corev1.Node) bool {
-	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-	})
+	_, condition := nodeutil.GetNodeCondition(&node.Status, corev1.NodeReady)
+	return condition != nil && condition.Status == corev1.ConditionTrue
 }
 
 // hasRoom says whether a pod's requests fit beside those of a node's residents.
 func hasRoom(node *corev1.Node, pod *corev1.Pod, residents []corev1.Pod) bool {
 	needed := requests(pod)
 	for i := range residents {
-		if phase := residents[i].Status.Phase; phase == corev1.PodSucceeded || phase == corev1.PodFailed {
+		if operand.Finished(&residents[i]) {
 			continue
 		}
 		for name, amount := range requests(&residents[i]) {

@@ -20,7 +20,7 @@ func (m *machine) pod(name string) *corev1.Pod {
 
 // MayRun says whether a pod's process may still run. A pod on a lost node stays terminating for ever.
 func MayRun(pod *corev1.Pod, now time.Time) bool {
-	return !finished(pod) && (pod.DeletionTimestamp == nil || now.Before(pod.DeletionTimestamp.Add(lostAfter)))
+	return !operand.Finished(pod) && (pod.DeletionTimestamp == nil || now.Before(pod.DeletionTimestamp.Add(lostAfter)))
 }
 
 // present is MayRun for a pod that may be nil, and asks to be woken when the answer changes by itself.
@@ -35,16 +35,12 @@ func (m *machine) present(pod *corev1.Pod) bool {
 func (m *machine) schedulers(revision string) []*corev1.Pod {
 	var pods []*corev1.Pod
 	for _, pod := range m.Pods {
-		if operand.RoleOf(pod) == operand.RoleScheduler && pod.DeletionTimestamp == nil && !finished(pod) &&
+		if operand.RoleOf(pod) == operand.RoleScheduler && pod.DeletionTimestamp == nil && !operand.Finished(pod) &&
 			(revision == "" || operand.RevisionOf(pod) == revision) {
 			pods = append(pods, pod)
 		}
 	}
 	return pods
-}
-
-func finished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
 }
 
 func countReady(pods []*corev1.Pod) (n int32) {

@@ -74,6 +74,28 @@ func (t Target) Webhook(name string) admissionregistrationv1.WebhookClientConfig
 	return config
 }
 
+// SpecWebhook has the API server put the specs of some of our own resources to what [Server.Admit] serves under a name.
+func (t Target) SpecWebhook(name string, api schema.GroupVersion, resources []string, operations ...admissionregistrationv1.OperationType) admissionregistrationv1.ValidatingWebhook {
+	return admissionregistrationv1.ValidatingWebhook{
+		Name:         name + "." + api.Group,
+		ClientConfig: t.Webhook(name),
+		Rules: []admissionregistrationv1.RuleWithOperations{{
+			Operations: operations,
+			Rule:       admissionregistrationv1.Rule{APIGroups: []string{api.Group}, APIVersions: []string{api.Version}, Resources: resources},
+		}},
+		// An edit of a finalizer or an annotation does not even wait for an operator that is unreachable.
+		MatchConditions: []admissionregistrationv1.MatchCondition{{
+			Name:       "changes-spec",
+			Expression: "request.operation != 'UPDATE' || object.metadata.generation != oldObject.metadata.generation",
+		}},
+		// What is stored is checked again before use, and an edit may be what mends a cluster whose operator cannot run.
+		FailurePolicy:           ptr.To(admissionregistrationv1.Ignore),
+		TimeoutSeconds:          ptr.To[int32](5),
+		SideEffects:             ptr.To(admissionregistrationv1.SideEffectClassNone),
+		AdmissionReviewVersions: []string{"v1"},
+	}
+}
+
 // APIService points at what [Server.InstallAPIGroup] serves. It can name only a Service, so with an Address that
 // Service must be of type ExternalName, and name the Address's host.
 func (t Target) APIService(api schema.GroupVersion) *apiregistrationv1.APIService {

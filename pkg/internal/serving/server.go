@@ -26,6 +26,9 @@ import (
 	"k8s.io/klog/v2"
 )
 
+// MetricPrefix starts the name of each of the operator's own metrics.
+const MetricPrefix = "kube_scheduler_operator_"
+
 const (
 	admissionPrefix = "/admission/"
 	// drainDelay lets a Service's endpoints drop a replica that is stopping before it refuses connections.

@@ -1,0 +1,77 @@
+package cluster
+
+import (
+	"fmt"
+
+	configv1 "github.com/openshift/api/config/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/discovery"
+
+	assignmentsv1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
+)
+
+var securityGroupVersion = schema.GroupVersion{Group: "security.openshift.io", Version: "v1"}
+
+// Platform says which optional APIs the cluster serves. It is detected once, at the start.
+type Platform struct {
+	// OpenShift is true where there are ClusterOperators.
+	OpenShift bool
+	// AssignsUID is true where there are security context constraints.
+	AssignsUID bool
+	// Assignments is true where the kinds for node groups and pod rules are all installed.
+	Assignments bool
+
+	// openShiftConfig has the resources of config.openshift.io.
+	openShiftConfig sets.Set[string]
+}
+
+// Detect asks discovery, since an informer on an absent resource never syncs.
+func Detect(client discovery.ServerResourcesInterface) (Platform, error) {
+	ours, err := resourcesOf(client, v1alpha1.GroupVersion)
+	if err != nil {
+		return Platform{}, err
+	}
+	if !ours.Has(operand.ConfigResource) {
+		return Platform{}, fmt.Errorf("the cluster does not serve %s; install the manifests first", v1alpha1.Resource(operand.ConfigResource))
+	}
+	config, err := resourcesOf(client, configv1.GroupVersion)
+	if err != nil {
+		return Platform{}, err
+	}
+	assignments, err := resourcesOf(client, assignmentsv1alpha1.GroupVersion)
+	if err != nil {
+		return Platform{}, err
+	}
+	// This group is aggregated, so it is registered, but unavailable, while OpenShift's API server is down.
+	security, err := resourcesOf(client, securityGroupVersion)
+	securityIsDown := apierrors.IsServiceUnavailable(err)
+	if err != nil && !securityIsDown {
+		return Platform{}, err
+	}
+	return Platform{
+		OpenShift:       config.Has("clusteroperators"),
+		AssignsUID:      securityIsDown || security.Has("securitycontextconstraints"),
+		Assignments:     assignments.HasAll("nodeassignmentgroups", "podassignmentrules", "clusterpodassignmentrules"),
+		openShiftConfig: config,
+	}, nil
+}
+
+// resourcesOf does not take an error for an absence.
+func resourcesOf(client discovery.ServerResourcesInterface, api schema.GroupVersion) (sets.Set[string], error) {
+	names := sets.New[string]()
+	list, err := client.ServerResourcesForGroupVersion(api.String())
+	if apierrors.IsNotFound(err) {
+		return names, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("discovering %s: %w", api, err)
+	}
+	for _, resource := range list.APIResources {
+		names.Insert(resource.Name)
+	}
+	return names, nil
+}

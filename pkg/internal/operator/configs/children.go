@@ -1,0 +1,106 @@
+package configs
+
+import (
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/cluster"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/reconcile"
+)
+
+// childKinds lists what a config can own, each kind after those that it needs.
+func childKinds(kube kubernetes.Interface, caches *cluster.Caches) []reconcile.ChildKind {
+	core, rbac := kube.CoreV1(), kube.RbacV1()
+	cachedCore, cachedRBAC := caches.Schedulers.Core().V1(), caches.Schedulers.Rbac().V1()
+	return []reconcile.ChildKind{
+		child(cachedCore.ServiceAccounts().Informer(), core.ServiceAccounts, reconcile.ChildOptions[*corev1.ServiceAccount]{
+			// OpenShift and registry add-ons put pull secrets here.
+			Preserve: func(want, live *corev1.ServiceAccount) {
+				want.Secrets, want.ImagePullSecrets = live.Secrets, live.ImagePullSecrets
+			},
+		}),
+		reconcile.Child(caches.OwnedClusterWide.Rbac().V1().ClusterRoleBindings().Informer(),
+			func(string) reconcile.ChildClient[*rbacv1.ClusterRoleBinding] { return rbac.ClusterRoleBindings() },
+			reconcile.ChildOptions[*rbacv1.ClusterRoleBinding]{}),
+		child(caches.OwnedInKubeSystem.Rbac().V1().RoleBindings().Informer(), rbac.RoleBindings, reconcile.ChildOptions[*rbacv1.RoleBinding]{Namespace: metav1.NamespaceSystem}),
+		child(cachedRBAC.Roles().Informer(), rbac.Roles, reconcile.ChildOptions[*rbacv1.Role]{}),
+		child(cachedRBAC.RoleBindings().Informer(), rbac.RoleBindings, reconcile.ChildOptions[*rbacv1.RoleBinding]{Namespace: operand.Namespace}),
+		child(cachedCore.ConfigMaps().Informer(), core.ConfigMaps, reconcile.ChildOptions[*corev1.ConfigMap]{}),
+		child(cachedCore.Secrets().Informer(), core.Secrets, reconcile.ChildOptions[*corev1.Secret]{}),
+		child(cachedCore.Services().Informer(), core.Services, reconcile.ChildOptions[*corev1.Service]{}),
+		child(caches.Schedulers.Policy().V1().PodDisruptionBudgets().Informer(), kube.PolicyV1().PodDisruptionBudgets, reconcile.ChildOptions[*policyv1.PodDisruptionBudget]{}),
+		child(caches.Schedulers.Apps().V1().Deployments().Informer(), kube.AppsV1().Deployments, reconcile.ChildOptions[*appsv1.Deployment]{}),
+		child(cachedCore.Pods().Informer(), core.Pods, reconcile.ChildOptions[*corev1.Pod]{CreateOnly: true}),
+	}
+}
+
+// child lets a typed client's getter stand for a reconcile.ChildClient's.
+func child[C reconcile.Object, Client reconcile.ChildClient[C]](informer cache.SharedIndexInformer, client func(string) Client, options reconcile.ChildOptions[C]) reconcile.ChildKind {
+	return reconcile.Child(informer, func(namespace string) reconcile.ChildClient[C] { return client(namespace) }, options)
+}
+
+// childrenOf turns a plan into objects. Only what the serving pods need is required: a refusal of anything
+// else must not stop the status, and with it a rollback.
+func childrenOf(seen rollout.Seen, plan rollout.Plan) (reconcile.Children, error) {
+	var children reconcile.Children
+	build := operand.Builder{Config: seen.Config}
+	require := func(objects ...reconcile.Object) { children.Required = append(children.Required, objects...) }
+	offer := func(objects ...reconcile.Object) { children.Optional = append(children.Optional, objects...) }
+
+	if plan.Identity {
+		require(build.Identity(plan.CanaryLeases)...)
+	}
+	store := func(revision *operand.Revision, objects ...reconcile.Object) {
+		if revision == plan.Serving {
+			require(objects...)
+		} else {
+			offer(objects...)
+		}
+	}
+	for _, revision := range plan.Revisions {
+		store(revision, build.ConfigMap(revision))
+	}
+	for _, revision := range plan.InUse {
+		store(revision, build.Snapshots(revision)...)
+	}
+	switch {
+	case plan.Serving != nil:
+		deployment := build.Deployment(plan.Serving, plan.Replicas)
+		if plan.Urgent {
+			deployment.Spec.Strategy.RollingUpdate.MaxUnavailable = ptr.To(intstr.FromString("100%"))
+		}
+		require(deployment)
+	case plan.KeepDeployment && seen.Deployment != nil:
+		require(&appsv1.Deployment{
+			ObjectMeta: metav1.ObjectMeta{Namespace: seen.Deployment.Namespace, Name: seen.Deployment.Name},
+			Spec:       seen.Deployment.Spec,
+		})
+	}
+
+	if plan.Canary != nil {
+		file, err := build.CanaryConfigMap(*plan.Canary)
+		if err != nil {
+			return children, err
+		}
+		offer(file, build.CanaryPod(*plan.Canary))
+	}
+	if plan.Probing {
+		offer(build.ProbeService())
+	}
+	for _, probe := range plan.Probes {
+		offer(build.ProbePod(probe))
+	}
+	if plan.Serving != nil || plan.KeepDeployment {
+		offer(build.Companions(plan.Replicas)...)
+	}
+	return children, nil
+}

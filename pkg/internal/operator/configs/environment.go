@@ -1,0 +1,59 @@
+package configs
+
+import (
+	"slices"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/openshift"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/cluster"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedconfig"
+)
+
+// Defaults are what the operator was told about the schedulers that it runs.
+type Defaults struct {
+	// Image is the release's scheduler image.
+	Image string
+	// Release is the version of the OpenShift release whose payload installed the operator, if one did.
+	Release string
+	// SchedulerRepository replaces upstream's, for a mirror.
+	SchedulerRepository string
+	// ImagePullSecrets are used by schedulers whose configs name none.
+	ImagePullSecrets []string
+}
+
+// Compiler compiles configs for the cluster as it is at present.
+type Compiler struct {
+	Defaults  Defaults
+	Platform  cluster.Platform
+	APIServer *cluster.APIServer
+	Caches    *cluster.Caches
+}
+
+// Compile returns the revision that a config asks for, which is nil if there are errors.
+func (c Compiler) Compile(config *config) (*operand.Revision, schedconfig.Problems) {
+	env := c.environment()
+	env.HasControlPlane = slices.ContainsFunc(c.Caches.AllNodes(), operand.IsControlPlane)
+	return operand.Compile(config, env)
+}
+
+// environment leaves out the nodes, which no check depends on.
+func (c Compiler) environment() operand.Environment {
+	env := operand.Environment{
+		APIServerVersion: c.APIServer.Version(),
+		Image:            c.Defaults.Image,
+		Repository:       c.Defaults.SchedulerRepository,
+		ImagePullSecrets: c.Defaults.ImagePullSecrets,
+		OpenShift:        c.Platform.OpenShift,
+		AssignsUID:       c.Platform.AssignsUID,
+		Secret:           c.Caches.Secret,
+	}
+	settings := c.Caches.OpenShift
+	env.TLSMinVersion, env.TLSCipherSuites = settings.TLS()
+	if scheduler, found := settings.Scheduler.Get(); found {
+		env.PrimaryPreset = openshift.Preset(scheduler)
+	}
+	if featureGate, found := settings.FeatureGate.Get(); found {
+		env.FeatureGates = openshift.FeatureGates(featureGate, c.Defaults.Release, env.APIServerVersion.Minor())
+	}
+	return env
+}

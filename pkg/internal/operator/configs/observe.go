@@ -1,0 +1,80 @@
+package configs
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/ptr"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/cluster"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/reconcile"
+)
+
+// observe gathers a decision's inputs from the caches. corrupt picks the revisions' ConfigMaps that were tampered with.
+func (c *Controller) observe(ctx context.Context, config *config) (seen rollout.Seen, corrupt func(reconcile.Object) bool) {
+	schedulers := c.caches.Schedulers
+	seen = rollout.Seen{
+		Config:      config,
+		Pods:        c.caches.PodsOf(config.Name),
+		ReplicaSets: cluster.OfConfig[*appsv1.ReplicaSet](schedulers.Apps().V1().ReplicaSets().Informer(), config.Name),
+		OwnLeases:   cluster.OfConfig[*coordinationv1.Lease](schedulers.Coordination().V1().Leases().Informer(), config.Name),
+		Lease:       c.caches.LeaseOf(config.Name),
+		Refusals:    c.controller.Refusals(config.Name),
+		Activity:    c.activity.snapshot(),
+		ConnectedAt: c.compiler.APIServer.ConnectedAt(),
+	}
+
+	if deployment, err := schedulers.Apps().V1().Deployments().Lister().Deployments(operand.Namespace).Get(operand.Name(config.Name)); err == nil {
+		if reconcile.OwnedBy(deployment, config) {
+			seen.Deployment = deployment
+		} else if config.Status.CurrentRevision == "" {
+			// An earlier config of this name left it behind. Its pods carry our label, but are not ours to wait for.
+			seen.Pods = slices.DeleteFunc(seen.Pods, func(pod *corev1.Pod) bool { return operand.RoleOf(pod) == operand.RoleScheduler })
+		}
+	}
+
+	if account, err := schedulers.Core().V1().ServiceAccounts().Lister().ServiceAccounts(operand.Namespace).Get(operand.Name(config.Name)); err == nil && reconcile.OwnedBy(account, config) {
+		seen.AccountCreatedAt = account.CreationTimestamp.Time
+	}
+
+	_, seen.StockOperator = c.caches.OpenShift.StockOperator.Get()
+	seen.Requested, seen.Problems = c.compiler.Compile(config)
+	seen.Revisions, corrupt = c.revisions.load(config, seen.Requested, c.caches)
+	if seen.Requested != nil {
+		seen.Requested = seen.Revisions[seen.Requested.ID]
+		seen.Replicas = ptr.Deref(config.Spec.Replicas, seen.Requested.DefaultReplicas(c.caches.AllNodes()))
+	}
+	if state := config.Status.Rollout; state.Canary != nil || state.Promotion != nil {
+		seen.Logs = c.readLogs(ctx, seen.Pods)
+	}
+	seen.Stranded = c.observeStranded(ctx, config, seen.Requested)
+	return seen, corrupt
+}
+
+// readLogs needs requests. A log that cannot be read only makes a message poorer.
+func (c *Controller) readLogs(ctx context.Context, pods []*corev1.Pod) map[string]string {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	logs := map[string]string{}
+	for _, pod := range pods {
+		if !rollout.NeedsLog(pod, time.Now()) {
+			continue
+		}
+		log, err := c.kube.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, &corev1.PodLogOptions{
+			Container: operand.ContainerName, TailLines: ptr.To[int64](300), LimitBytes: ptr.To[int64](256 << 10),
+		}).DoRaw(ctx)
+		if err != nil {
+			klog.V(2).InfoS("Cannot read a log", "pod", klog.KObj(pod), "err", err)
+			continue
+		}
+		logs[pod.Name] = string(log)
+	}
+	return logs
+}

@@ -1,0 +1,95 @@
+package configs
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/klog/v2"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout"
+)
+
+const (
+	// strandedTimeout fits in the webhook's own, and bounds how long a rollout's step is held up.
+	strandedTimeout = 2 * time.Second
+	// strandedSample allows for pods that are being deleted, which no field selector leaves out.
+	strandedSample = 20
+)
+
+// findStranded says, for each profile that it could list, whether pending pods name it and no other config serves it.
+// It asks the API server, because no cache holds users' pods while the visibility API is disabled.
+func (c *Controller) findStranded(ctx context.Context, name string, profiles []string) map[string]bool {
+	ctx, cancel := context.WithTimeout(ctx, strandedTimeout)
+	defer cancel()
+	configs := c.caches.AllConfigs()
+	stranded := map[string]bool{}
+	for _, profile := range profiles {
+		if slices.ContainsFunc(configs, func(other *config) bool { return other.Name != name && slices.Contains(other.Status.Profiles, profile) }) {
+			stranded[profile] = false
+			continue
+		}
+		pods, err := c.kube.CoreV1().Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{
+			FieldSelector: fields.Set{"spec.schedulerName": profile, "spec.nodeName": "", "status.phase": string(corev1.PodPending)}.AsSelector().String(),
+			LabelSelector: operand.RoleLabel + "!=" + string(operand.RoleProbe),
+			Limit:         strandedSample,
+		})
+		if err != nil {
+			klog.ErrorS(err, "Cannot list the pending pods of a removed profile", "config", name, "profile", profile)
+			continue
+		}
+		if waits := slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp == nil }); waits || pods.Continue == "" {
+			stranded[profile] = waits
+		}
+	}
+	return stranded
+}
+
+// strandedAnswers keeps a config that syncs often from listing pods as often.
+type strandedAnswers struct {
+	mu       sync.Mutex
+	byConfig map[string]strandedAnswer
+}
+
+type strandedAnswer struct {
+	stranded        map[string]bool
+	resourceVersion string
+	at              time.Time
+}
+
+// observeStranded asks anew whenever the config has changed, so that a rollout's last step has a fresh answer.
+func (c *Controller) observeStranded(ctx context.Context, config *config, requested *operand.Revision) map[string]bool {
+	profiles := rollout.DroppedProfiles(config, requested)
+	if len(profiles) == 0 {
+		return nil
+	}
+	answer, found := c.stranded.recent(config.Name)
+	if !found || answer.resourceVersion != config.ResourceVersion {
+		answer = strandedAnswer{at: time.Now(), resourceVersion: config.ResourceVersion, stranded: c.findStranded(ctx, config.Name, profiles)}
+		c.stranded.keep(config.Name, answer)
+	}
+	return answer.stranded
+}
+
+func (s *strandedAnswers) recent(config string) (strandedAnswer, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	maps.DeleteFunc(s.byConfig, func(_ string, answer strandedAnswer) bool { return time.Since(answer.at) >= rollout.DroppedRecheck })
+	answer, found := s.byConfig[config]
+	return answer, found
+}
+
+func (s *strandedAnswers) keep(config string, answer strandedAnswer) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.byConfig == nil {
+		s.byConfig = map[string]strandedAnswer{}
+	}
+	s.byConfig[config] = answer
+}

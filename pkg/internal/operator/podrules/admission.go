@@ -1,0 +1,118 @@
+// Package podrules serves the webhooks that check pod assignment rules and apply them. What a rule does to a pod is
+// decided in package rules.
+package podrules
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/client-go/tools/cache"
+
+	assignmentsv1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
+	assignmentsinformers "github.com/scheduler-operator/kube-scheduler-operator/pkg/generated/informers/externalversions/assignments/v1alpha1"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/assignments/rules"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/cluster"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/serving"
+)
+
+// podRules applies the rules to new pods, on every replica.
+type podRules struct {
+	caches      *cluster.Caches
+	namespaced  assignmentsinformers.PodAssignmentRuleInformer
+	clusterWide assignmentsinformers.ClusterPodAssignmentRuleInformer
+	// index is built by the first pod after a change, so that a burst of edits costs one build.
+	index atomic.Pointer[func() *rules.Index]
+}
+
+// Serve adds both webhooks to a replica's server. It must be called before the caches start.
+func Serve(server *serving.Server, caches *cluster.Caches, platform cluster.Platform) error {
+	if !platform.Assignments {
+		// One that an earlier operator registered would refuse pods for ever.
+		server.Register(podWebhookRegistration(func() bool { return false }))
+		return nil
+	}
+	informers := caches.Ours.Assignments().V1alpha1()
+	p := &podRules{caches: caches, namespaced: informers.PodAssignmentRules(), clusterWide: informers.ClusterPodAssignmentRules()}
+	p.forgetIndex()
+	server.Admit(ruleWebhookName, serving.Webhook[assignmentsv1alpha1.PodAssignmentRule](p.admitRule))
+	server.Admit(podWebhookName, serving.Webhook[corev1.Pod](p.admit))
+	wake := server.Register(podWebhookRegistration(p.exist)).Wake
+
+	changed := func(any) {
+		p.forgetIndex()
+		wake()
+	}
+	handler := cache.ResourceEventHandlerFuncs{AddFunc: changed, DeleteFunc: changed, UpdateFunc: func(_, _ any) { p.forgetIndex() }}
+	for _, informer := range []cache.SharedIndexInformer{p.namespaced.Informer(), p.clusterWide.Informer()} {
+		if _, err := informer.AddEventHandler(handler); err != nil {
+			return fmt.Errorf("watching the pod rules: %w", err)
+		}
+	}
+	return nil
+}
+
+func (p *podRules) exist() bool {
+	return len(p.namespaced.Informer().GetStore().ListKeys())+len(p.clusterWide.Informer().GetStore().ListKeys()) > 0
+}
+
+func (p *podRules) all() ([]*assignmentsv1alpha1.PodAssignmentRule, []*assignmentsv1alpha1.ClusterPodAssignmentRule) {
+	return cluster.All(p.namespaced.Lister()), cluster.All(p.clusterWide.Lister())
+}
+
+func (p *podRules) forgetIndex() {
+	build := sync.OnceValue(func() *rules.Index { return rules.NewIndex(p.all()) })
+	p.index.Store(&build)
+}
+
+func (p *podRules) admit(request serving.Request[corev1.Pod]) serving.Verdict {
+	// The registration keeps these away too, but it is an object that others can edit.
+	if request.New == nil || request.Old != nil || slices.Contains(rules.ExemptNamespaces(), request.Namespace) {
+		return serving.Verdict{}
+	}
+	configs := p.caches.AllConfigs()
+	index := (*p.index.Load())()
+	outcome, err := index.Admit(request.Namespace, request.New, func(profile string) bool { return profileIsServed(configs, profile) })
+	if err != nil {
+		return serving.Verdict{Refusal: apierrors.NewForbidden(corev1.Resource("pods"), request.New.Name, err)}
+	}
+	verdict := serving.Verdict{Warnings: outcome.Warnings}
+	for _, operation := range outcome.Patch {
+		verdict.Patch = append(verdict.Patch, serving.PatchOperation(operation))
+	}
+	return verdict
+}
+
+// profileIsServed says whether a pod that names the profile would be scheduled.
+func profileIsServed(configs []*v1alpha1.KubeSchedulerOperatorConfig, profile string) bool {
+	return profile == corev1.DefaultSchedulerName || slices.ContainsFunc(configs, func(c *v1alpha1.KubeSchedulerOperatorConfig) bool {
+		// A primary is available on standby too, but the stock scheduler that leads then lacks its other profiles.
+		return slices.Contains(c.Status.Profiles, profile) && rollout.IsTrue(&c.Status, v1alpha1.ConditionAvailable) &&
+			(c.Name != v1alpha1.PrimaryName || rollout.IsTrue(&c.Status, v1alpha1.ConditionActive))
+	})
+}
+
+// admitRule takes both kinds, which have the same fields.
+func (p *podRules) admitRule(request serving.Request[assignmentsv1alpha1.PodAssignmentRule]) serving.Verdict {
+	rule := request.New
+	if rule == nil {
+		return serving.Verdict{}
+	}
+	if problems := rules.Check(rule.Spec, request.Namespace != ""); len(problems) > 0 {
+		return serving.Verdict{Refusal: apierrors.NewInvalid(rule.GroupVersionKind().GroupKind(), rule.Name, problems)}
+	}
+	namespaced, clusterWide := p.all()
+	if problem := rules.CheckBeside(rule, namespaced, clusterWide); problem != nil {
+		return serving.Verdict{Refusal: apierrors.NewInvalid(rule.GroupVersionKind().GroupKind(), rule.Name, field.ErrorList{problem})}
+	}
+	if slices.Contains(rules.ExemptNamespaces(), request.Namespace) {
+		return serving.Verdict{Warnings: []string{"this rule has no effect: namespace " + request.Namespace + " is exempt from all rules"}}
+	}
+	return serving.Verdict{}
+}

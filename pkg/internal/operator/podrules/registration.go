@@ -1,0 +1,72 @@
+package podrules
+
+import (
+	"fmt"
+
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/assignments/rules"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/serving"
+)
+
+const (
+	ruleWebhookName = "rules"
+	podWebhookName  = "pods"
+)
+
+// ValidatingWebhook is registered before any rule exists, so that the first one is checked too.
+func ValidatingWebhook(target serving.Target) admissionregistrationv1.ValidatingWebhook {
+	return target.SpecWebhook(ruleWebhookName, v1alpha1.GroupVersion, []string{"podassignmentrules", "clusterpodassignmentrules"},
+		admissionregistrationv1.Create, admissionregistrationv1.Update)
+}
+
+func podWebhookRegistration(wanted func() bool) serving.Registration {
+	return serving.Registration{
+		Kind: admissionregistrationv1.SchemeGroupVersion.WithKind("MutatingWebhookConfiguration"),
+		Name: operand.OperatorName,
+		Want: func(target serving.Target) runtime.Object {
+			if !wanted() {
+				return nil
+			}
+			return &admissionregistrationv1.MutatingWebhookConfiguration{Webhooks: []admissionregistrationv1.MutatingWebhook{podWebhook(target)}}
+		},
+	}
+}
+
+// podWebhook fails closed, so the API server itself has to know every exemption.
+func podWebhook(target serving.Target) admissionregistrationv1.MutatingWebhook {
+	return admissionregistrationv1.MutatingWebhook{
+		Name:         podWebhookName + "." + v1alpha1.GroupName,
+		ClientConfig: target.Webhook(podWebhookName),
+		Rules: []admissionregistrationv1.RuleWithOperations{{
+			Operations: []admissionregistrationv1.OperationType{admissionregistrationv1.Create},
+			Rule:       admissionregistrationv1.Rule{APIGroups: []string{corev1.GroupName}, APIVersions: []string{"v1"}, Resources: []string{"pods"}},
+		}},
+		NamespaceSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
+			{Key: v1alpha1.NamespaceEnabledLabel, Operator: metav1.LabelSelectorOpExists},
+			{Key: v1alpha1.NamespaceIgnoreLabel, Operator: metav1.LabelSelectorOpDoesNotExist},
+			{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpNotIn, Values: rules.ExemptNamespaces()},
+		}},
+		ObjectSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
+			{Key: v1alpha1.ProtectedPodLabel, Operator: metav1.LabelSelectorOpNotIn, Values: []string{"true"}},
+		}},
+		MatchConditions: []admissionregistrationv1.MatchCondition{
+			{Name: "not-bound", Expression: "!has(object.spec.nodeName) || object.spec.nodeName == ''"},
+			{Name: "not-mirror", Expression: fmt.Sprintf("!has(object.metadata.annotations) || !(%q in object.metadata.annotations)", corev1.MirrorPodAnnotationKey)},
+			{Name: "not-daemon", Expression: "!has(object.metadata.ownerReferences) || !object.metadata.ownerReferences.exists(owner, owner.kind == 'DaemonSet')"},
+		},
+		// After a patch the API server runs its own plugins again, and they put back the default tolerations and a
+		// RuntimeClass's placement. A second call would come after that, and overwrite them for good.
+		ReinvocationPolicy:      ptr.To(admissionregistrationv1.NeverReinvocationPolicy),
+		FailurePolicy:           ptr.To(admissionregistrationv1.Fail),
+		TimeoutSeconds:          ptr.To[int32](5),
+		SideEffects:             ptr.To(admissionregistrationv1.SideEffectClassNone),
+		AdmissionReviewVersions: []string{"v1"},
+	}
+}
