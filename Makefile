@@ -3,6 +3,8 @@ export CGO_ENABLED := 0
 
 MODULE := github.com/scheduler-operator/kube-scheduler-operator
 BINARY := bin/kube-scheduler-operator
+# gRPC's trace pages run templates, for whose sake the linker would keep every exported method: a third of the binary.
+BUILD_TAGS := grpcnotrace
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 IMAGE ?= localhost/kube-scheduler-operator:$(VERSION)
 # To an operator that a target starts, IMAGE would mean the scheduler's image.
@@ -17,19 +19,23 @@ DURATION ?= 10m
 
 # Runs the rest of the line with the Kubernetes binaries, fetched if need be, and the operator just built.
 WITH_BINARIES = dir=$$(hack/kube-binaries.sh) && KUBE_BIN_DIR="$$dir" OPERATOR_BIN="$(CURDIR)/$(BINARY)"
+BUILD_IMAGE = GOOS= GOARCH= go run ./test/cmd/image -binary $(BINARY) -name "$(IMAGE)"
 
 .DEFAULT_GOAL := build
-.PHONY: help build image dist demo sandbox test e2e kind-e2e bench bench-go bench-sandbox bench-node chaos generate verify-generate verify-install lint kube-binaries clean bin/sandbox
+.PHONY: help build image push dist demo sandbox test e2e kind-e2e bench bench-go bench-sandbox bench-node chaos generate verify-generate verify-install lint kube-binaries clean bin/sandbox
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: ## Build bin/kube-scheduler-operator
-	go build -ldflags "-X $(MODULE)/pkg/internal/version.version=$(VERSION)" -o $(BINARY) ./cmd/kube-scheduler-operator
+	go build -tags $(BUILD_TAGS) -ldflags "-X $(MODULE)/pkg/internal/version.version=$(VERSION)" -o $(BINARY) ./cmd/kube-scheduler-operator
 
 image: build ## Write a loadable image archive into dist/, without a daemon; name it with IMAGE=NAME:TAG
 	mkdir -p "$(dir $(IMAGE_ARCHIVE))"
-	GOOS= GOARCH= go run ./test/cmd/image -binary $(BINARY) -name "$(IMAGE)" -output "$(IMAGE_ARCHIVE)"
+	$(BUILD_IMAGE) -output "$(IMAGE_ARCHIVE)"
+
+push: build ## Push the image to the registry that IMAGE=HOST/NAME:TAG names, without a daemon
+	$(BUILD_IMAGE) -push
 
 dist: build ## Write an archive of the binary into dist/
 	mkdir -p "$(DIST)"

@@ -236,13 +236,13 @@ image() {
     entrypoint+=",\"${arg//\"/\\\"}\""
   done
   work=$(mktemp -d -p "$dir")
-  install -D "$program" "$work/root/usr/local/bin/${program##*/}"
-  install -d -m 1777 "$work/root/tmp"
+  install -D "$program" "$work/files/usr/local/bin/${program##*/}"
+  install -d -m 1777 "$work/files/tmp"
   # ldd leaves out the loader of a program that needs no library, as conda-forge's do, so bash's is added.
   for library in $(ldd "$program" "$BASH" 2>/dev/null | grep '^\s' | grep -o '/[^ ]*' | sort -u); do
-    install -D "$library" "$work/root$library"
+    install -D "$library" "$work/files$library"
   done
-  tar -C "$work/root" -cf "$work/layer.tar" .
+  tar -C "$work/files" -cf "$work/layer.tar" .
   printf '{"architecture":"%s","os":"linux","config":{"Env":["PATH=/usr/local/bin"],"Entrypoint":[%s]},"rootfs":{"type":"layers","diff_ids":["sha256:%s"]}}' \
     "$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')" "$entrypoint" "$(sha256sum <"$work/layer.tar" | cut -d ' ' -f 1)" >"$work/config.json"
   printf '[{"Config":"config.json","RepoTags":["%s"],"Layers":["layer.tar"]}]' "$name" >"$work/manifest.json"

@@ -31,7 +31,7 @@ fetch_promtool() {
   rm -rf "$work" && mkdir -p "$work/lists/partial"
   # Older releases keep it in the server's package.
   (cd "$work" && "${apt[@]}" update && { "${apt[@]}" download promtool 2>/dev/null || "${apt[@]}" download prometheus; } &&
-    dpkg-deb --extract ./*.deb root) >&2 && mv "$work/root/usr/bin/promtool" "$prefix/bin/" && rm -rf "$work"
+    dpkg-deb --extract ./*.deb files) >&2 && mv "$work/files/usr/bin/promtool" "$prefix/bin/" && rm -rf "$work"
 }
 
 lock test-tools

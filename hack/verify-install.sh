@@ -26,6 +26,10 @@ try checkout
 make --silent dist DIST="$work/archive"
 tar -xzf "$work"/archive/*.tar.gz -C "$work/archive"
 try archive
+# See BUILD_TAGS in the Makefile. One import that runs a template, or calls methods by name, would undo it.
+if grep -qF 'reflect.(*Value).MethodByName' "$work/archive/kube-scheduler-operator"; then
+  die "the linker kept every exported method; \`go build -ldflags=-dumpdep\` marks the cause with <ReflectMethod>"
+fi
 
 if [[ ! -e .git || $(git rev-parse --is-shallow-repository) != false ]]; then
   say "warning: go install from a git URL is SKIPPED: Go needs a git checkout with its whole history"

@@ -2,16 +2,24 @@ package payload
 
 import (
 	"archive/tar"
+	"context"
 	"errors"
+	"fmt"
 	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
 
+	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/registry"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/test/internal/image"
@@ -49,6 +57,42 @@ func TestTheImageArchive(t *testing.T) {
 			if !strings.Contains(dockerfile, "\n"+line+"\n") {
 				t.Errorf("the Dockerfile lacks %q", line)
 			}
+		}
+	})
+
+	t.Run("is what a push sends, with the stored credentials", func(t *testing.T) {
+		store := registry.New(registry.Logger(log.New(io.Discard, "", 0)))
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if user, password, _ := r.BasicAuth(); user != "admin" || password != "secret" {
+				w.Header().Set("WWW-Authenticate", `Basic realm="test"`)
+				w.WriteHeader(http.StatusUnauthorized)
+				return
+			}
+			store.ServeHTTP(w, r)
+		}))
+		defer server.Close()
+		host, home := server.Listener.Addr().String(), t.TempDir()
+		t.Setenv("DOCKER_CONFIG", home)
+		check(t, os.WriteFile(filepath.Join(home, "config.json"), fmt.Appendf(nil, `{"auths":{%q:{"username":"admin","password":"secret"}}}`, host), 0o600))
+
+		check(t, operator.Push(t.Context(), host+"/operator:v1"))
+		pushed, err := name.NewTag(host + "/operator:v1")
+		check(t, err)
+		found, err := remote.Image(pushed, remote.WithAuthFromKeychain(authn.DefaultKeychain))
+		check(t, err)
+		want, err := loaded.ConfigName()
+		check(t, err)
+		got, err := found.ConfigName()
+		check(t, err)
+		equal(t, "the image's ID", want, got)
+	})
+
+	t.Run("is not pushed under a name without a host", func(t *testing.T) {
+		// With its context ended, not even a mistaken push could leave this process.
+		ctx, cancel := context.WithCancel(t.Context())
+		cancel()
+		if err := operator.Push(ctx, "team/operator:v1"); err == nil || !strings.Contains(err.Error(), "HOST/NAME:TAG") {
+			t.Errorf("got %v", err)
 		}
 	})
 

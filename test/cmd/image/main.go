@@ -1,7 +1,8 @@
-// Command image writes the operator's image as an archive, without a daemon.
+// Command image writes the operator's image as an archive, or pushes it, without a daemon.
 package main
 
 import (
+	"context"
 	"flag"
 	"log"
 
@@ -13,14 +14,19 @@ func main() {
 	manifests := flag.String("manifests", "manifests", "the payload's folder")
 	name := flag.String("name", "", "the image's name and tag")
 	output := flag.String("output", "", "the archive to write")
+	push := flag.Bool("push", false, "push the image instead")
 	flag.Parse()
 	log.SetFlags(0)
-	if *name == "" || *output == "" {
-		log.Fatal("error: -name and -output are required")
+	if *name == "" || *push == (*output != "") {
+		log.Fatal("error: give -name, and either -output or -push")
 	}
 
 	operator, err := image.Operator(*binary, *manifests)
-	if err == nil {
+	switch {
+	case err != nil:
+	case *push:
+		err = operator.Push(context.Background(), *name)
+	default:
 		err = operator.Write(*output, *name)
 	}
 	if err != nil {

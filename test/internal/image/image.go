@@ -4,6 +4,7 @@ package image
 import (
 	"archive/tar"
 	"bytes"
+	"context"
 	"debug/buildinfo"
 	"fmt"
 	"io"
@@ -13,10 +14,12 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 )
 
@@ -55,39 +58,60 @@ func Operator(binary, manifests string) (Image, error) {
 	}, nil
 }
 
-// Write saves the image as an archive for docker load, podman load, kind load or ctr import. The same input gives
-// the same bytes.
+// Write saves the image as an archive for docker load, podman load, kind load or ctr import.
 func (i Image) Write(archive, ref string) error {
 	tag, err := name.NewTag(ref)
 	if err != nil {
 		return fmt.Errorf("%q is not an image name with a tag: %w", ref, err)
 	}
-	arch, err := architecture(i.Binary)
+	image, err := i.build()
 	if err != nil {
 		return err
 	}
-	content, err := i.fileSystem()
+	return tarball.WriteToFile(archive, tag, image)
+}
+
+// Push sends the image to a registry, with the credentials that docker login or podman login has stored.
+func (i Image) Push(ctx context.Context, ref string) error {
+	// Without a host, the library would choose a public registry.
+	tag, err := name.NewTag(ref, name.StrictValidation)
+	if err != nil {
+		return fmt.Errorf("%q is not of the form HOST/NAME:TAG: %w", ref, err)
+	}
+	image, err := i.build()
 	if err != nil {
 		return err
+	}
+	if err := remote.Write(tag, image, remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain)); err != nil {
+		return fmt.Errorf("pushing %s: %w", ref, err)
+	}
+	return nil
+}
+
+// build gives the same bytes for the same input.
+func (i Image) build() (v1.Image, error) {
+	arch, err := architecture(i.Binary)
+	if err != nil {
+		return nil, err
+	}
+	content, err := i.fileSystem()
+	if err != nil {
+		return nil, err
 	}
 	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) {
 		return io.NopCloser(bytes.NewReader(content)), nil
 	}, tarball.WithCompressedCaching)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	base, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
 		OS: "linux", Architecture: arch, RootFS: v1.RootFS{Type: "layers"},
 		Config: v1.Config{Entrypoint: []string{i.Command}, Env: []string{"PATH=/" + binDir}, User: user, Labels: i.Labels},
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	image, err := mutate.AppendLayers(base, layer)
-	if err != nil {
-		return err
-	}
-	return tarball.WriteToFile(archive, tag, image)
+	return mutate.AppendLayers(base, layer)
 }
 
 func architecture(binary string) (string, error) {
