@@ -2,7 +2,6 @@ package integration_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/workqueue"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/test/internal/sandbox"
@@ -100,9 +98,7 @@ func testOversizedResources(t *testing.T, c *cluster) {
 	if scheduler.Spec.Affinity != nil {
 		critical.Spec.Affinity.NodeAffinity = scheduler.Spec.Affinity.NodeAffinity
 	}
-	_, err := c.Kube.CoreV1().Pods(critical.Namespace).Create(t.Context(), critical, metav1.CreateOptions{})
-	c.must(err)
-	c.AwaitBound(critical.Namespace, critical.Name)
+	c.awaitNodeOf(critical)
 	if left := c.podNamesWhere(tenantNamespace, ""); len(left) == len(tenants) {
 		t.Errorf("a critical pod evicted none of %v", tenants)
 	}
@@ -124,15 +120,14 @@ func TestAnEditBehindABacklog(t *testing.T) {
 	}, metav1.CreateOptions{})
 	c.must(err)
 	// The pods wait for a profile that the edit adds, so the new leader starts with all of them in its queue.
-	errs := make([]error, backlog)
-	workqueue.ParallelizeUntil(t.Context(), 16, backlog, func(i int) {
+	c.inBulk(backlog, func(ctx context.Context, i int) error {
 		pod := sandbox.Pod(fmt.Sprint("backlog-", i), "0", "0")
 		pod.Spec.SchedulerName, pod.Spec.AutomountServiceAccountToken = "batch", new(bool)
 		pod.Spec.NodeSelector = map[string]string{"example.com/pool": "batch"}
 		pod.Spec.Tolerations = []corev1.Toleration{{Key: "batch", Operator: corev1.TolerationOpExists}}
-		_, errs[i] = c.Kube.CoreV1().Pods(pod.Namespace).Create(t.Context(), pod, metav1.CreateOptions{})
+		_, err := c.Kube.CoreV1().Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{})
+		return err
 	})
-	c.must(errors.Join(errs...))
 
 	mark := c.Mark()
 	c.stream(defaultScheduler)
@@ -204,8 +199,7 @@ func (c *cluster) placeTenant(node, cpu string) {
 	c.t.Helper()
 	pod := sandbox.Pod("", cpu, "1Mi")
 	pod.GenerateName, pod.Namespace, pod.Spec.NodeName = "tenant-", tenantNamespace, node
-	_, err := c.Kube.CoreV1().Pods(pod.Namespace).Create(c.t.Context(), pod, metav1.CreateOptions{})
-	c.must(err)
+	c.addPod(pod)
 }
 
 func (c *cluster) deleteTenants() {

@@ -14,7 +14,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/workqueue"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/test/internal/figures"
 	"github.com/scheduler-operator/kube-scheduler-operator/test/internal/kubebin"
@@ -139,12 +138,6 @@ spec:
 		figures.Report(fmt.Sprintf("a group over %d nodes", group.size), "%.1f s, %.1f ms a node, %d writes",
 			took.Seconds(), took.Seconds()*1000/float64(group.size), writes)
 	}
-}
-
-func (c *cluster) inBulk(count int, create func(ctx context.Context, i int) error) {
-	errs := make([]error, count)
-	workqueue.ParallelizeUntil(c.t.Context(), 16, count, func(i int) { errs[i] = create(c.t.Context(), i) })
-	c.must(errors.Join(errs...))
 }
 
 // typicalNode has the labels, conditions and images of a cloud's worker. No kubelet stands behind it.

@@ -17,9 +17,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"sigs.k8s.io/yaml"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/test/internal/sandbox"
 )
@@ -52,9 +50,7 @@ func TestChaos(t *testing.T) {
 		random:  rand.New(rand.NewPCG(*chaosSeed, 0)),
 	}
 	newSwitchedImage(c.cluster, "localhost/"+badMark+":crash").set("crash-scheduler", true)
-	c.Kubectl("create", "serviceaccount", "scraper")
-	c.Kubectl("create", "clusterrole", "scraper", "--verb=get", "--non-resource-url=/metrics")
-	c.Kubectl("create", "clusterrolebinding", "scraper", "--clusterrole=scraper", "--serviceaccount=default:scraper")
+	c.allowScraping()
 	c.StartOperator(sandbox.OperatorOptions{Serve: true})
 	for _, name := range chaosConfigs {
 		c.create(name, "")
@@ -90,7 +86,7 @@ func TestChaos(t *testing.T) {
 		c.serving(name)
 		c.Eventually("no canary, probe or lease to be left of "+name, func(context.Context) error { return c.onlyServes(name) })
 	}
-	c.Kubectl("annotate", "ksoc", primary, "kubescheduler.operator.openshift.io/confirm-removal=true")
+	c.Kubectl("annotate", "ksoc", primary, confirmRemoval+"=true")
 	c.Kubectl("delete", "ksoc", "--all", "--timeout=3m")
 	c.checkNothingIsLeft()
 }
@@ -168,13 +164,6 @@ func (c *chaos) tryEdit(name, spec string) string {
 	return fmt.Sprintf("edited %s to %.90s: %.60s", name, spec, fmt.Sprint(c.replaceSpec(name, spec)))
 }
 
-func (c *chaos) replaceSpec(name, spec string) error {
-	value, err := yaml.YAMLToJSON([]byte(spec))
-	c.must(err)
-	_, err = c.configs().Patch(c.t.Context(), name, types.JSONPatchType, fmt.Appendf(nil, `[{"op":"add","path":"/spec","value":%s}]`, value), metav1.PatchOptions{})
-	return err
-}
-
 // checkOneSchedulerAProfile lists, because a watch that is cut off loses the order of events.
 func (c *chaos) checkOneSchedulerAProfile(ctx context.Context) {
 	pods, err := c.Kube.CoreV1().Pods(sandbox.SchedulerNamespace).List(ctx, metav1.ListOptions{LabelSelector: roleLabel + "=scheduler"})
@@ -222,12 +211,8 @@ type usage struct{ goroutines, heapMiB float64 }
 
 // usage takes the heap's goal, which follows what the last collection found alive.
 func (c *chaos) usage() (u usage) {
-	c.Eventually("the operator's metrics", func(ctx context.Context) error {
-		token, err := c.Cluster.Kubectl(ctx, "create", "token", "scraper")
-		if err != nil {
-			return err
-		}
-		body := c.askOperator("/metrics", strings.TrimSpace(token)).body
+	c.Eventually("the operator's metrics", func(context.Context) error {
+		body := c.scrape()
 		value := func(series string) (float64, error) {
 			match := regexp.MustCompile(`(?m)^` + series + ` (\S+)$`).FindStringSubmatch(body)
 			if match == nil {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/test/internal/sandbox"
 )
@@ -39,8 +38,7 @@ func (c *cluster) commandSays(line string, code int, parts ...string) string {
 func (c *cluster) commandFile(name, spec string) string {
 	c.t.Helper()
 	path := filepath.Join(c.t.TempDir(), "config.yaml")
-	c.must(os.WriteFile(path, fmt.Appendf(nil,
-		"apiVersion: kubescheduler.operator.openshift.io/v1alpha1\nkind: KubeSchedulerOperatorConfig\nmetadata: {name: %s}\nspec: %s\n", name, spec), 0o600))
+	c.must(os.WriteFile(path, []byte(configYAML(name, spec)), 0o600))
 	return path
 }
 
@@ -153,12 +151,7 @@ func TestCommandsRescueTheOnlyScheduler(t *testing.T) {
 			}
 			return nil
 		})
-		pod := sandbox.Pod("operator", "1m", "1Mi")
-		pod.Namespace, pod.Spec.ServiceAccountName = sandbox.OperatorNamespace, "kube-scheduler-operator"
-		template := c.servingPods(primary)[0].Spec
-		pod.Spec.SecurityContext, pod.Spec.Containers[0].SecurityContext = template.SecurityContext, template.Containers[0].SecurityContext
-		_, err := c.Kube.CoreV1().Pods(pod.Namespace).Create(c.t.Context(), pod, metav1.CreateOptions{})
-		c.must(err)
+		c.addPod(operatorPod())
 
 		c.Kubectl("cordon", "--selector", corev1.LabelOSStable)
 		c.commandSays("rescue", 1, "no ready node", "run rescue again")

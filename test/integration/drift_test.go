@@ -22,6 +22,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/test/internal/sandbox"
 )
 
@@ -215,21 +216,9 @@ func testOrphanedReplicaSet(t *testing.T, c *cluster) {
 	}
 }
 
-// gone returns nil if the object does not exist.
-func (o object) gone(ctx context.Context, c *cluster) error {
-	live, err := o.in(c).Get(ctx, o.name, metav1.GetOptions{})
-	if err == nil {
-		return fmt.Errorf("%s exists, with the finalizers %v", o, live.GetFinalizers())
-	}
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
-}
-
 func (c *cluster) awaitGone(o object) {
 	c.t.Helper()
-	c.Eventually("the end of "+o.String(), func(ctx context.Context) error { return o.gone(ctx, c) })
+	c.Eventually("the end of "+o.String(), func(ctx context.Context) error { return c.gone(ctx, o) })
 }
 
 func (c *cluster) get(o object) *unstructured.Unstructured {
@@ -264,10 +253,7 @@ func (c *cluster) awaitContent(o object, after string, want map[string]any) {
 		if err != nil {
 			return err
 		}
-		if diff := cmp.Diff(want, content(live)); diff != "" {
-			return fmt.Errorf("-want +got:\n%s", diff)
-		}
-		return nil
+		return differs(want, content(live))
 	})
 }
 
@@ -279,4 +265,20 @@ func content(live *unstructured.Unstructured) map[string]any {
 	unstructured.RemoveNestedField(fields, "spec", "clusterIP")
 	unstructured.RemoveNestedField(fields, "spec", "clusterIPs")
 	return fields
+}
+
+// gone returns nil if the object does not exist.
+func (c *cluster) gone(ctx context.Context, o object) error {
+	live, err := o.in(c).Get(ctx, o.name, metav1.GetOptions{})
+	if err == nil {
+		return fmt.Errorf("%s exists, with the finalizers %v", o, live.GetFinalizers())
+	}
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+func configNamed(name string) object {
+	return object{resource: v1alpha1.GroupVersion.WithResource("kubescheduleroperatorconfigs"), name: name}
 }

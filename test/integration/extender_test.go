@@ -78,12 +78,11 @@ kubeSchedulerConfig:
 	}
 
 	// A new leader tries these again before any probe, and writes nothing to a pod whose verdict stands.
-	c.step("a leader that is busy with unschedulable pods is not taken to hang", func(t *testing.T, c *cluster) {
+	c.step("a leader that is busy with unschedulable pods is not taken to hang", func(_ *testing.T, c *cluster) {
 		const hopeless = 40
 		for i := range hopeless {
 			pod := sandbox.Pod(fmt.Sprint("hopeless-", i), "0", "0")
-			_, err := c.Kube.CoreV1().Pods(pod.Namespace).Create(t.Context(), pod, metav1.CreateOptions{})
-			c.must(err)
+			c.addPod(pod)
 		}
 		c.offer(defaultScheduler) // It queues behind them, so they have all been tried.
 		slow.Store(true)

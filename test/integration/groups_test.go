@@ -29,9 +29,7 @@ const (
 func TestNodeGroups(t *testing.T) {
 	t.Parallel()
 	c := newClusterWithoutOperator(t, sandbox.Options{Nodes: append(sandbox.ControlPlane(1), sandbox.Workers(7)...), Heartbeat: time.Second})
-	c.Kubectl("create", "serviceaccount", "scraper")
-	c.Kubectl("create", "clusterrole", "scraper", "--verb=get", "--non-resource-url=/metrics")
-	c.Kubectl("create", "clusterrolebinding", "scraper", "--clusterrole=scraper", "--serviceaccount=default:scraper")
+	c.allowScraping()
 	c.StartStockScheduler()
 
 	c.step("kube-valet's nodes keep their assignments", testInheritedGroup)
@@ -120,12 +118,12 @@ func testGroupFollowsNodes(t *testing.T, c *cluster) {
 func testGroupAtRest(t *testing.T, c *cluster) {
 	syncs := regexp.MustCompile(`workqueue_adds_total\{name="NodeGroups"\} \d+`)
 	c.Eventually("three heartbeats without a sync", func(context.Context) error {
-		before := syncs.FindString(c.scrapeGroups())
+		before := syncs.FindString(c.scrape())
 		if before == "" {
 			t.Fatal("the queue has no metric")
 		}
 		c.awaitHeartbeats(3)
-		return differs(before, syncs.FindString(c.scrapeGroups()))
+		return differs(before, syncs.FindString(c.scrape()))
 	})
 	if watches := c.allPodReads(); len(watches) > 0 {
 		t.Errorf("without PackLeft: %v", watches)
@@ -194,10 +192,10 @@ func testPackLeft(t *testing.T, c *cluster) {
 	awaitFullness := func(node, ratio string) {
 		c.Eventually("the gauge of "+node, func(context.Context) error {
 			series := fmt.Sprintf(`packleft_node_fullness{assignment="workers",group="packed",node=%q} %s`, node, ratio)
-			return differs(true, strings.Contains(c.scrapeGroups(), series+"\n"))
+			return differs(true, strings.Contains(c.scrape(), series+"\n"))
 		})
 	}
-	watches := c.openPodWatches()
+	watches := c.clusterPodWatches()
 	c.Kubectl("cordon", "worker-3")
 	c.Apply("examples/assignments/pack-left.yaml")
 	c.awaitMarks(packedKey, "2=Deny:NoSchedule 4=Deny:NoSchedule 5=Deny:NoSchedule 6=Deny:NoSchedule 7=Avoid:PreferNoSchedule 8=Use")
@@ -223,25 +221,19 @@ func testPackLeft(t *testing.T, c *cluster) {
 
 	c.Kubectl("delete", "nag", "packed", "--timeout=2m")
 	c.awaitMarks(packedKey, "")
-	c.Eventually("the end of the pod watch", func(context.Context) error { return differs(watches, c.openPodWatches()) })
+	c.Eventually("the end of the pod watch", func(context.Context) error { return differs(watches, c.clusterPodWatches()) })
 	if len(c.allPodReads()) == 0 {
 		t.Error("the audit log shows no pod watch, so its silence before proved nothing")
 	}
-	if strings.Contains(c.scrapeGroups(), "packleft_node_fullness{") {
+	if strings.Contains(c.scrape(), "packleft_node_fullness{") {
 		t.Error("the gauge outlives its group")
 	}
 }
 
 func testNoExecute(t *testing.T, c *cluster) {
 	key := assignmentsv1alpha1.GroupKeyPrefix + "evict"
-	operator := sandbox.Pod("operator", "0", "0")
-	operator.Namespace, operator.Spec.ServiceAccountName, operator.Spec.NodeName = sandbox.OperatorNamespace, "kube-scheduler-operator", "worker-2"
-	operator.Spec.SecurityContext = &corev1.PodSecurityContext{
-		RunAsNonRoot: new(true), SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
-	}
-	operator.Spec.Containers[0].SecurityContext = &corev1.SecurityContext{
-		AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
-	}
+	operator := operatorPod()
+	operator.Spec.NodeName = "worker-2"
 	c.awaitNodeOf(operator)
 	c.applyGroup("evict", "{assignments: [{name: a, numDesired: 3, mode: LabelAndTaint, taintEffect: NoExecute}]}")
 	c.awaitMarks(key, "2=a 4=a:NoExecute 5=a:NoExecute")
@@ -326,18 +318,6 @@ func (c *cluster) markedNodes(since sandbox.AuditMark) (workers []string) {
 	return workers
 }
 
-func (c *cluster) awaitNodeOf(pod *corev1.Pod) (node string) {
-	c.t.Helper()
-	_, err := c.Kube.CoreV1().Pods(pod.Namespace).Create(c.t.Context(), pod, metav1.CreateOptions{})
-	c.must(err)
-	return c.AwaitBound(pod.Namespace, pod.Name)
-}
-
-func (c *cluster) scrapeGroups() string {
-	c.t.Helper()
-	return c.askOperator("/metrics", strings.TrimSpace(c.Kubectl("create", "token", "scraper"))).body
-}
-
 func (c *cluster) awaitHeartbeats(count int) {
 	c.t.Helper()
 	versions := map[string]bool{}
@@ -354,15 +334,4 @@ func (c *cluster) awaitHeartbeats(count int) {
 // allPodReads returns the operator's lists and watches of all the pods in the cluster.
 func (c *cluster) allPodReads() []sandbox.Request {
 	return slices.DeleteFunc(c.Requests(sandbox.OperatorUser, 0), func(r sandbox.Request) bool { return r.Resource != "pods" || r.Namespace != "" })
-}
-
-// openPodWatches is the API server's count of anybody's watches of all pods.
-func (c *cluster) openPodWatches() string {
-	c.t.Helper()
-	series := regexp.MustCompile(`apiserver_longrunning_requests\{[^}]*resource="pods",scope="cluster"[^}]*verb="WATCH"[^}]*\} \d+`)
-	found := series.FindString(c.Kubectl("get", "--raw=/metrics"))
-	if found == "" {
-		c.t.Fatal("the API server does not count watches of pods")
-	}
-	return found
 }

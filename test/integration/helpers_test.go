@@ -11,10 +11,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
 	operatorv1alpha1 "github.com/openshift/api/operator/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/yaml"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
@@ -29,6 +31,7 @@ const (
 	configLabel      = "kubescheduler.operator.openshift.io/config"
 	roleLabel        = "kubescheduler.operator.openshift.io/role"
 	revisionLabel    = "kubescheduler.operator.openshift.io/revision"
+	confirmRemoval   = "kubescheduler.operator.openshift.io/confirm-removal"
 )
 
 type config = v1alpha1.KubeSchedulerOperatorConfig
@@ -95,6 +98,21 @@ func (c *cluster) edit(name, spec string) {
 	c.must(err)
 }
 
+// replaceSpec leaves nothing of the last edit.
+func (c *cluster) replaceSpec(name, spec string) error {
+	value, err := yaml.YAMLToJSON([]byte(spec))
+	if err != nil {
+		return err
+	}
+	_, err = c.configs().Patch(c.t.Context(), name, types.JSONPatchType, fmt.Appendf(nil, `[{"op":"add","path":"/spec","value":%s}]`, value),
+		metav1.PatchOptions{FieldValidation: metav1.FieldValidationStrict})
+	return err
+}
+
+func configYAML(name, spec string) string {
+	return fmt.Sprintf("apiVersion: kubescheduler.operator.openshift.io/v1alpha1\nkind: KubeSchedulerOperatorConfig\nmetadata: {name: %s}\nspec: %s\n", name, spec)
+}
+
 // settled waits until the latest edit is in effect, on standby or refused, and for any further conditions,
 // such as "Active=True" or "Degraded=True/InvalidConfig". To wait for conditions alone, use AwaitConfig.
 func (c *cluster) settled(name string, conditions ...string) *config {
@@ -151,25 +169,72 @@ func (c *cluster) restartCounts(name string) map[string]int32 {
 	return counts
 }
 
-func (c *cluster) createPod(ctx context.Context, schedulerName string) (*corev1.Pod, error) {
+// wantNoRestart checks that the primary's pods are those of an earlier restartCounts, and have not restarted.
+func (c *cluster) wantNoRestart(before map[string]int32) {
+	c.t.Helper()
+	if diff := cmp.Diff(before, c.restartCounts(primary)); diff != "" {
+		c.t.Errorf("the serving pods and their restarts (-before +after):\n%s", diff)
+	}
+}
+
+// wantPrimaryUndisturbed checks that the primary's pods are the given ones, not restarted, and that they bind.
+func (c *cluster) wantPrimaryUndisturbed(pods map[string]int32) {
+	c.t.Helper()
+	c.wantBoundBy(primary, defaultScheduler)
+	c.wantNoRestart(pods)
+}
+
+func (c *cluster) addPod(pod *corev1.Pod) *corev1.Pod {
+	c.t.Helper()
+	created, err := c.Kube.CoreV1().Pods(pod.Namespace).Create(c.t.Context(), pod, metav1.CreateOptions{})
+	c.must(err)
+	return created
+}
+
+// awaitNodeOf creates a pod, and returns the node that it gets.
+func (c *cluster) awaitNodeOf(pod *corev1.Pod) string {
+	c.t.Helper()
+	return c.AwaitBound(pod.Namespace, c.addPod(pod).Name)
+}
+
+// restricted makes a pod one that the restricted security level admits, as the operator's namespaces ask.
+func restricted(pod *corev1.Pod) *corev1.Pod {
+	pod.Spec.SecurityContext = &corev1.PodSecurityContext{
+		RunAsNonRoot: new(true), SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+	}
+	pod.Spec.Containers[0].SecurityContext = &corev1.SecurityContext{
+		AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+	}
+	return pod
+}
+
+// operatorPod looks like one of the operator's own.
+func operatorPod() *corev1.Pod {
+	pod := restricted(sandbox.Pod("operator", "1m", "1Mi"))
+	pod.Namespace, pod.Spec.ServiceAccountName = sandbox.OperatorNamespace, "kube-scheduler-operator"
+	return pod
+}
+
+// podFor is a small pod for a scheduler name.
+func podFor(schedulerName string) *corev1.Pod {
 	pod := sandbox.Pod("", "1m", "1Mi")
 	pod.GenerateName, pod.Spec.SchedulerName = "offered-", schedulerName
-	return c.Kube.CoreV1().Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{})
+	return pod
 }
 
-// offer creates a pod for a scheduler name, and returns the audit log's record of who bound it.
+// offer is placePod for a small pod.
 func (c *cluster) offer(schedulerName string) sandbox.Binding {
 	c.t.Helper()
-	mark := c.Mark()
-	pod, err := c.createPod(c.t.Context(), schedulerName)
-	c.must(err)
-	return c.awaitBinding(pod, mark)
+	return c.placePod(podFor(schedulerName))
 }
 
-func (c *cluster) awaitBinding(pod *corev1.Pod, since sandbox.AuditMark) (binding sandbox.Binding) {
+// placePod creates a pod, and returns the audit log's record of who bound it.
+func (c *cluster) placePod(pod *corev1.Pod) (binding sandbox.Binding) {
 	c.t.Helper()
+	mark := c.Mark()
+	pod = c.addPod(pod)
 	c.Eventually("a binding of pod "+pod.Name, func(context.Context) error {
-		for _, binding = range c.Bindings(since) {
+		for _, binding = range c.Bindings(mark) {
 			if binding.Namespace == pod.Namespace && binding.Pod == pod.Name {
 				return nil
 			}
@@ -243,7 +308,7 @@ type podStream struct {
 }
 
 func (s *podStream) offer(ctx context.Context) error {
-	pod, err := s.createPod(ctx, s.schedulerName)
+	pod, err := s.Kube.CoreV1().Pods(metav1.NamespaceDefault).Create(ctx, podFor(s.schedulerName), metav1.CreateOptions{})
 	if err != nil {
 		return err
 	}
@@ -288,4 +353,10 @@ func (c *cluster) awaitEvent(config *config, reason string) (event corev1.Event)
 		return nil
 	})
 	return event
+}
+
+func (c *cluster) inBulk(count int, create func(ctx context.Context, i int) error) {
+	errs := make([]error, count)
+	workqueue.ParallelizeUntil(c.t.Context(), 16, count, func(i int) { errs[i] = create(c.t.Context(), i) })
+	c.must(errors.Join(errs...))
 }

@@ -29,13 +29,12 @@ func TestBesideTheStockScheduler(t *testing.T) {
 		c.serving("gpu")
 
 		// gpu names its profiles, so nobody serves its own name.
-		orphan, err := c.createPod(t.Context(), "gpu")
-		c.must(err)
+		orphan := c.addPod(podFor("gpu"))
 		c.wantBoundBy("batch", "batch")
 		c.wantBoundBy("gpu", "gpu-small")
 		c.wantBoundBy("gpu", "gpu-large")
 		c.wantBoundByStock()
-		orphan, err = c.Kube.CoreV1().Pods(orphan.Namespace).Get(t.Context(), orphan.Name, metav1.GetOptions{})
+		orphan, err := c.Kube.CoreV1().Pods(orphan.Namespace).Get(t.Context(), orphan.Name, metav1.GetOptions{})
 		c.must(err)
 		if orphan.Spec.NodeName != "" {
 			t.Errorf("a pod for a profile that nobody serves was bound to %s", orphan.Spec.NodeName)
@@ -109,10 +108,7 @@ func TestTheOnlyScheduler(t *testing.T) {
 		if event := c.awaitEvent(refused, "InvalidConfig"); event.Type != corev1.EventTypeWarning || !strings.Contains(event.Message, path) {
 			t.Errorf("the event is %s %q, want a warning that names %s", event.Type, event.Message, path)
 		}
-		c.wantBoundBy(primary, defaultScheduler)
-		if diff := cmp.Diff(pods, c.restartCounts(primary)); diff != "" {
-			t.Errorf("the refused edit restarted a scheduler (-before +after):\n%s", diff)
-		}
+		c.wantPrimaryUndisturbed(pods)
 
 		c.edit(primary, "kubeSchedulerConfig: {percentageOfNodeToScore: null, percentageOfNodesToScore: 30}")
 		after := c.serving(primary).Status.CurrentRevision
@@ -193,7 +189,5 @@ func testOperatorRestart(t *testing.T, c *cluster) {
 	if diff := cmp.Diff(before, after); diff != "" {
 		t.Errorf("status (-before +after):\n%s", diff)
 	}
-	if diff := cmp.Diff(pods, c.restartCounts(primary)); diff != "" {
-		t.Errorf("a scheduler restarted (-before +after):\n%s", diff)
-	}
+	c.wantNoRestart(pods)
 }

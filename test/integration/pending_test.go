@@ -3,8 +3,6 @@ package integration_test
 import (
 	"context"
 	"fmt"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -22,8 +20,7 @@ func TestPendingPodsOfARemovedProfile(t *testing.T) {
 	for name, scheduler := range map[string]string{"large": "batch", "stranded": "gpu"} {
 		pod := sandbox.Pod(name, "1000", "1Mi")
 		pod.Spec.SchedulerName = scheduler
-		_, err := c.Kube.CoreV1().Pods(pod.Namespace).Create(t.Context(), pod, metav1.CreateOptions{})
-		c.must(err)
+		c.addPod(pod)
 	}
 	c.serving("batch")
 	c.awaitWebhook()
@@ -32,10 +29,8 @@ func TestPendingPodsOfARemovedProfile(t *testing.T) {
 		c.awaitPending("pending", 1, `kubectl patch ksoc batch --type=merge -p '{"spec":{"pendingWorkloadsAPI":"Enabled"}}'`)
 	})
 	c.step("saving the edit warns, and so does the status", func(t *testing.T, c *cluster) {
-		kubectl := exec.CommandContext(t.Context(), filepath.Join(c.BinDir, "kubectl"), "--kubeconfig", c.Kubeconfig,
+		result, err := c.RunKubectl(t.Context(), "",
 			"patch", "ksoc", "batch", "--type=merge", "-p", `{"spec":{"kubeSchedulerConfig":{"profiles":[{"schedulerName":"batch"}]}}}`)
-		kubectl.Env = []string{"HOME=" + c.Dir}
-		result, err := sandbox.Run(kubectl)
 		c.must(err)
 		if result.ExitCode != 0 || !strings.Contains(result.Stderr, warning) || strings.Contains(result.Stderr, "idle") {
 			t.Errorf("got %+v, want the edit saved with a warning for gpu alone", result)

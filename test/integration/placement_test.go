@@ -10,7 +10,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/test/internal/sandbox"
@@ -36,7 +35,7 @@ func TestPlacement(t *testing.T) {
 		untried = slices.DeleteFunc(untried, func(other string) bool { return other == file })
 	}
 	preset := func(c *cluster, name string) {
-		c.ApplyYAML("{apiVersion: kubescheduler.operator.openshift.io/v1alpha1, kind: KubeSchedulerOperatorConfig, metadata: {name: cluster}, spec: {preset: " + name + "}}")
+		c.ApplyYAML(configYAML(primary, "{preset: "+name+"}"))
 		c.serving(primary)
 	}
 
@@ -194,7 +193,5 @@ func (p pool) pod(milliCPU, gpus int64) *corev1.Pod {
 // place creates a pod and returns the name that its node has in the pool.
 func (p pool) place(pod *corev1.Pod) string {
 	p.t.Helper()
-	pod, err := p.Kube.CoreV1().Pods(pod.Namespace).Create(p.t.Context(), pod, metav1.CreateOptions{})
-	p.must(err)
-	return strings.TrimPrefix(p.AwaitBound(pod.Namespace, pod.Name), p.prefix)
+	return strings.TrimPrefix(p.awaitNodeOf(pod), p.prefix)
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
@@ -72,7 +71,7 @@ func TestBadEditsAreRejected(t *testing.T) {
 		if got, want := c.serving(primary).Status.CurrentRevision, rejected.Status.RequestedRevision; got != want {
 			t.Errorf("revision %s serves, want %s", got, want)
 		}
-		c.replacePrimarySpec("{}")
+		c.must(c.replaceSpec(primary, "{}"))
 		c.serving(primary)
 	})
 	c.step("a missing permission is quoted from the log", testCanaryLacksPermission)
@@ -110,20 +109,12 @@ func stopCaseSpec(c *cluster, name string) string {
 	return `{"kubeSchedulerConfig":` + strings.ReplaceAll(string(override), "//127.0.0.1:1/", "//"+c.vacantAddress()+"/") + "}"
 }
 
-// replacePrimarySpec leaves nothing of the last edit.
-func (c *cluster) replacePrimarySpec(spec string) {
-	c.t.Helper()
-	value, err := yaml.YAMLToJSON([]byte(spec))
-	c.must(err)
-	c.Kubectl("patch", "ksoc", primary, "--type=json", "--patch", fmt.Sprintf(`[{"op":"add","path":"/spec","value":%s}]`, value))
-}
-
 // wantCanaryRejects gives the primary a spec, and checks that it is rejected with the given words while the
 // same pods go on serving.
 func (c *cluster) wantCanaryRejects(spec string, words ...string) *config {
 	c.t.Helper()
 	pods, revision := c.restartCounts(primary), c.AwaitConfig(primary).Status.CurrentRevision
-	c.replacePrimarySpec(spec)
+	c.must(c.replaceSpec(primary, spec))
 	rejected := c.settled(primary)
 	degraded := conditionOf(rejected, "Degraded")
 	if degraded.Reason != "CanaryFailed" {
@@ -134,15 +125,6 @@ func (c *cluster) wantCanaryRejects(spec string, words ...string) *config {
 	c.wantMessage(rejected, "Degraded", "Revision "+revision+" keeps serving")
 	c.wantPrimaryUndisturbed(pods)
 	return rejected
-}
-
-// wantPrimaryUndisturbed checks that the primary's pods are the given ones, not restarted, and that they bind.
-func (c *cluster) wantPrimaryUndisturbed(pods map[string]int32) {
-	c.t.Helper()
-	c.wantBoundBy(primary, defaultScheduler)
-	if diff := cmp.Diff(pods, c.restartCounts(primary)); diff != "" {
-		c.t.Errorf("the serving pods and their restarts (-before +after):\n%s", diff)
-	}
 }
 
 // awaitVerifyingWith waits until the primary's rollout says why it waits, and has not failed.
@@ -208,12 +190,10 @@ spec: {policyName: no-probes, validationActions: [Deny]}
 func (c *cluster) wantWaitForProbes(obstacle, words, kind string) {
 	c.t.Helper()
 	c.ApplyYAML(obstacle)
-	scheduler := c.servingPods(primary)[0].Spec
 	c.Eventually("admission to deny probes", func(ctx context.Context) error {
-		pod := sandbox.Pod("trial", "0", "0")
-		pod.Namespace, pod.Spec.PriorityClassName = sandbox.SchedulerNamespace, probePriorityClassName
 		// Pod security admission comes first.
-		pod.Spec.SecurityContext, pod.Spec.Containers[0].SecurityContext = scheduler.SecurityContext, scheduler.Containers[0].SecurityContext
+		pod := restricted(sandbox.Pod("trial", "0", "0"))
+		pod.Namespace, pod.Spec.PriorityClassName = sandbox.SchedulerNamespace, probePriorityClassName
 		_, err := c.Kube.CoreV1().Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 		if answer := fmt.Sprint(err); !strings.Contains(answer, words) {
 			return fmt.Errorf("it answers %s", answer)
@@ -221,7 +201,7 @@ func (c *cluster) wantWaitForProbes(obstacle, words, kind string) {
 		return nil
 	})
 	pods := c.restartCounts(primary)
-	c.replacePrimarySpec("forceRedeploymentReason: " + kind)
+	c.must(c.replaceSpec(primary, "forceRedeploymentReason: "+kind))
 	c.awaitVerifyingWith(words)
 	c.wantPrimaryUndisturbed(pods)
 

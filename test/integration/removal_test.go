@@ -7,18 +7,12 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	appsv1 "k8s.io/api/apps/v1"
-	coordinationv1 "k8s.io/api/coordination/v1"
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/test/internal/sandbox"
 )
-
-const confirmRemoval = "kubescheduler.operator.openshift.io/confirm-removal"
 
 // bystanders look like a config's own, but are not. The stock scheduler's lease is only ever borrowed.
 const bystanders = `
@@ -67,7 +61,7 @@ func TestRemoval(t *testing.T) {
 		c.edit("batch", "{managementState: Managed, replicas: 1}")
 		c.serving("batch")
 		c.deleteConfig("batch", metav1.DeletePropagationBackground)
-		c.awaitDeleted("batch")
+		c.awaitGone(configNamed("batch"))
 		c.awaitInventory(before)
 	})
 
@@ -75,7 +69,7 @@ func TestRemoval(t *testing.T) {
 		c.create("batch", spec)
 		c.serving("batch")
 		c.deleteConfig("batch", metav1.DeletePropagationForeground)
-		c.awaitDeleted("batch")
+		c.awaitGone(configNamed("batch"))
 		c.awaitInventory(before)
 	})
 
@@ -85,14 +79,14 @@ func TestRemoval(t *testing.T) {
 		c.settled(primary, "Available=False/Removed", "Degraded=False")
 		c.awaitInventory(before)
 		c.deleteConfig(primary, metav1.DeletePropagationBackground)
-		c.awaitDeleted(primary)
+		c.awaitGone(configNamed(primary))
 	})
 
 	for _, policy := range []metav1.DeletionPropagation{metav1.DeletePropagationBackground, metav1.DeletePropagationForeground} {
 		c.step(string(policy)+" deletion waits for confirmation on an active primary", func(_ *testing.T, c *cluster) {
 			c.create(primary, spec)
 			c.holdAndConfirm(func() { c.deleteConfig(primary, policy) })
-			c.awaitDeleted(primary)
+			c.awaitGone(configNamed(primary))
 			c.awaitInventory(before)
 		})
 	}
@@ -113,30 +107,13 @@ func (c *cluster) holdAndConfirm(remove func()) {
 		}
 		return nil
 	})
-	c.wantBoundBy(primary, defaultScheduler)
-	if diff := cmp.Diff(pods, c.restartCounts(primary)); diff != "" {
-		c.t.Errorf("the held scheduler was disturbed (-before +after):\n%s", diff)
-	}
+	c.wantPrimaryUndisturbed(pods)
 	c.Kubectl("annotate", "ksoc", primary, confirmRemoval+"=true")
 }
 
 func (c *cluster) deleteConfig(name string, policy metav1.DeletionPropagation) {
 	c.t.Helper()
 	c.must(c.configs().Delete(c.t.Context(), name, metav1.DeleteOptions{PropagationPolicy: &policy}))
-}
-
-func (c *cluster) awaitDeleted(name string) {
-	c.t.Helper()
-	c.Eventually("the end of config "+name, func(ctx context.Context) error {
-		config, err := c.configs().Get(ctx, name, metav1.GetOptions{})
-		if err == nil {
-			return fmt.Errorf("it has the finalizers %v, and says %q", config.Finalizers, config.Status.TaskSummary)
-		}
-		if !apierrors.IsNotFound(err) {
-			return err
-		}
-		return nil
-	})
 }
 
 // onlyServes fails for as long as a config has something left of its canary or its probes.
@@ -156,9 +133,7 @@ func (c *cluster) inventory() map[string]types.UID {
 	uids := map[string]types.UID{}
 	for _, resource := range []schema.GroupVersionResource{
 		serviceAccounts, configMaps, secrets, services, deployments, budgets, roles, roleBindings, clusterRoleBindings,
-		corev1.SchemeGroupVersion.WithResource("pods"),
-		appsv1.SchemeGroupVersion.WithResource("replicasets"),
-		coordinationv1.SchemeGroupVersion.WithResource("leases"),
+		allPods, replicaSets, leases,
 	} {
 		list, err := c.Dynamic.Resource(resource).List(c.t.Context(), metav1.ListOptions{})
 		c.must(err)

@@ -65,13 +65,11 @@ func TestAutomaticRollback(t *testing.T) {
 		c.wantRolledBack(asked, good, "attempted no pod")
 	})
 
-	c.step("undoing the edit clears the condition and restarts nothing", func(t *testing.T, c *cluster) {
+	c.step("undoing the edit clears the condition and restarts nothing", func(_ *testing.T, c *cluster) {
 		before := c.restartCounts(primary)
 		c.edit(primary, "{kubeSchedulerConfig: null, forceRedeploymentReason: null}")
 		c.serving(primary)
-		if diff := cmp.Diff(before, c.restartCounts(primary)); diff != "" {
-			t.Errorf("a scheduler restarted (-before +after):\n%s", diff)
-		}
+		c.wantNoRestart(before)
 	})
 }
 

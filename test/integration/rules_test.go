@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -28,7 +29,10 @@ const (
 	invalidRuleSpec           = "{targetLabels: {case: invalid}, scheduling: {tolerations: [{key: a, operator: Exists, value: b}]}}"
 )
 
-var exemptNamespaces = []string{metav1.NamespaceSystem, sandbox.SchedulerNamespace, sandbox.OperatorNamespace, ignoredNamespace}
+var (
+	exemptNamespaces = []string{metav1.NamespaceSystem, sandbox.SchedulerNamespace, sandbox.OperatorNamespace, ignoredNamespace}
+	podWebhook       = object{resource: admissionregistrationv1.SchemeGroupVersion.WithResource("mutatingwebhookconfigurations"), name: webhookConfiguration}
+)
 
 func TestPodRules(t *testing.T) {
 	t.Parallel()
@@ -50,7 +54,7 @@ func TestPodRules(t *testing.T) {
 	c.step("an operator that is down stops only pods that opted in", testRulesWithoutOperator)
 	c.step("the webhook goes with the last rule", func(_ *testing.T, c *cluster) {
 		c.Kubectl("delete", "par,cpar", "--all", "--all-namespaces")
-		c.Eventually("the webhook to go", c.noPodWebhook)
+		c.awaitGone(podWebhook)
 		c.StopOperator()
 		c.awaitRules(c.rulePod(optedIn, "{}"), "")
 	})
@@ -67,7 +71,7 @@ func testFirstRuleChecked(t *testing.T, c *cluster) {
 			return nil
 		})
 	}
-	c.must(c.noPodWebhook(t.Context()))
+	c.must(c.gone(t.Context(), podWebhook))
 }
 
 func testRuleSendsPodsToGroup(t *testing.T, c *cluster) {
@@ -219,7 +223,7 @@ func testWithoutAssignmentsCRDs(t *testing.T, c *cluster) {
 
 	c.edit("bin-packing", "{replicas: 1, preset: NoScoring}")
 	c.StartOperator(sandbox.OperatorOptions{Serve: true})
-	c.Eventually("the pod webhook to go", c.noPodWebhook)
+	c.awaitGone(podWebhook)
 	c.awaitRules(pod, "")
 	c.awaitWebhook()
 	if status := c.serving("bin-packing").Status; status.CurrentRevision == before.Status.CurrentRevision {
@@ -253,10 +257,8 @@ func (c *cluster) dryRunRule(ctx context.Context, document string) error {
 // rulePod lays YAML over a pod that the restricted security level admits.
 func (c *cluster) rulePod(namespace, overlay string) *corev1.Pod {
 	c.t.Helper()
-	pod := sandbox.Pod("", "1m", "1Mi")
+	pod := restricted(sandbox.Pod("", "1m", "1Mi"))
 	pod.GenerateName, pod.Namespace = "ruled-", namespace
-	pod.Spec.SecurityContext = &corev1.PodSecurityContext{RunAsNonRoot: new(true), SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}}
-	pod.Spec.Containers[0].SecurityContext = &corev1.SecurityContext{AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}}
 	c.must(yaml.UnmarshalStrict([]byte(overlay), pod))
 	return pod
 }
@@ -292,20 +294,4 @@ func (c *cluster) awaitPodWarning(pod *corev1.Pod, want string) {
 		}
 		return err
 	})
-}
-
-func (c *cluster) placePod(pod *corev1.Pod) sandbox.Binding {
-	c.t.Helper()
-	mark := c.Mark()
-	created, err := c.Kube.CoreV1().Pods(pod.Namespace).Create(c.t.Context(), pod, metav1.CreateOptions{})
-	c.must(err)
-	return c.awaitBinding(created, mark)
-}
-
-func (c *cluster) noPodWebhook(ctx context.Context) error {
-	_, err := c.Kube.AdmissionregistrationV1().MutatingWebhookConfigurations().Get(ctx, webhookConfiguration, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return errors.Join(errors.New("the pod webhook is registered"), err)
 }

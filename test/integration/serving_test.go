@@ -50,12 +50,7 @@ func TestServing(t *testing.T) {
 	c.step("edits are stored while the operator is down", testFailsOpen)
 	c.step("an uninstall collects the registration", func(_ *testing.T, c *cluster) {
 		c.Kubectl("delete", "clusterrole", "kube-scheduler-operator")
-		c.Eventually("the registration to go", func(ctx context.Context) error {
-			if _, err := c.registration(ctx); !apierrors.IsNotFound(err) {
-				return errors.Join(errors.New("it is not gone"), err)
-			}
-			return nil
-		})
+		c.awaitGone(object{resource: admissionregistrationv1.SchemeGroupVersion.WithResource("validatingwebhookconfigurations"), name: webhookConfiguration})
 	})
 }
 
@@ -117,11 +112,7 @@ func testDryRun(t *testing.T, c *cluster) {
 		"a Secret still to come":  {"batch", "{secretMounts: [later]}", `Warning: spec.secretMounts[0]: there is no Secret "later"`, false},
 		"an unmanaged config":     {primary, "{managementState: Unmanaged}", "Warning: this spec has no effect while spec.managementState is Unmanaged", false},
 	} {
-		kubectl := exec.CommandContext(t.Context(), filepath.Join(c.BinDir, "kubectl"), "--kubeconfig", c.Kubeconfig, "apply", "--dry-run=server", "-f", "-")
-		kubectl.Env = []string{"HOME=" + c.Dir}
-		kubectl.Stdin = strings.NewReader(fmt.Sprintf(
-			"apiVersion: kubescheduler.operator.openshift.io/v1alpha1\nkind: KubeSchedulerOperatorConfig\nmetadata: {name: %s}\nspec: %s\n", tc.name, tc.spec))
-		result, err := sandbox.Run(kubectl)
+		result, err := c.RunKubectl(t.Context(), configYAML(tc.name, tc.spec), "apply", "--dry-run=server", "-f", "-")
 		c.must(err)
 		t.Logf("%s: %s", name, result.Stderr)
 		if refused := result.ExitCode != 0; refused != tc.refused || !strings.Contains(result.Stderr, tc.want) {
@@ -131,7 +122,6 @@ func testDryRun(t *testing.T, c *cluster) {
 }
 
 func testRemovalRefused(t *testing.T, c *cluster) {
-	const annotation = "kubescheduler.operator.openshift.io/confirm-removal"
 	ctx := t.Context()
 	_, removeErr := c.configs().Patch(ctx, primary, types.MergePatchType, []byte(`{"spec":{"managementState":"Removed"}}`), metav1.PatchOptions{})
 	for what, err := range map[string]error{
@@ -139,20 +129,17 @@ func testRemovalRefused(t *testing.T, c *cluster) {
 		"delete":     c.configs().Delete(ctx, primary, metav1.DeleteOptions{}),
 		"delete all": c.configs().DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}),
 	} {
-		if !apierrors.IsForbidden(err) || !strings.Contains(err.Error(), annotation+"=true") {
+		if !apierrors.IsForbidden(err) || !strings.Contains(err.Error(), confirmRemoval+"=true") {
 			t.Errorf("%s: got %v, want a refusal that names the annotation", what, err)
 		}
 	}
-	c.Kubectl("annotate", "ksoc", primary, annotation+"=true")
+	c.Kubectl("annotate", "ksoc", primary, confirmRemoval+"=true")
 	c.must(c.configs().Delete(ctx, primary, metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}))
 }
 
 func testMetrics(t *testing.T, c *cluster) {
-	c.Kubectl("create", "serviceaccount", "scraper")
+	c.allowScraping()
 	c.Kubectl("create", "serviceaccount", "stranger")
-	c.Kubectl("create", "clusterrole", "scraper", "--verb=get", "--non-resource-url=/metrics")
-	c.Kubectl("create", "clusterrolebinding", "scraper", "--clusterrole=scraper", "--serviceaccount=default:scraper")
-	token := func(account string) string { return strings.TrimSpace(c.Kubectl("create", "token", account)) }
 
 	for name, tc := range map[string]struct {
 		path, token string
@@ -162,14 +149,14 @@ func testMetrics(t *testing.T, c *cluster) {
 		"readiness":                 {"/readyz", "", http.StatusOK},
 		"metrics without a token":   {"/metrics", "", http.StatusForbidden},
 		"metrics with a bad token":  {"/metrics", "expired", http.StatusUnauthorized},
-		"metrics without the right": {"/metrics", token("stranger"), http.StatusForbidden},
+		"metrics without the right": {"/metrics", c.token("stranger"), http.StatusForbidden},
 	} {
 		if response := c.askOperator(tc.path, tc.token); response.code != tc.want {
 			t.Errorf("%s: got %d %s, want %d", name, response.code, response.body, tc.want)
 		}
 	}
 
-	scraper := token("scraper")
+	scraper := c.token("scraper")
 	c.create("batch", "{managementState: Unmanaged}")
 	current := c.serving(primary)
 	c.Eventually("the series", func(context.Context) error {
@@ -308,4 +295,23 @@ func (c *cluster) askOperator(path, token string) operatorResponse {
 	body, err := io.ReadAll(response.Body)
 	c.must(errors.Join(err, response.Body.Close()))
 	return operatorResponse{code: response.StatusCode, body: string(body), certificate: response.TLS.PeerCertificates[0]}
+}
+
+// allowScraping creates the ServiceAccount scraper, which may read the operator's metrics.
+func (c *cluster) allowScraping() {
+	c.t.Helper()
+	c.Kubectl("create", "serviceaccount", "scraper")
+	c.Kubectl("create", "clusterrole", "scraper", "--verb=get", "--non-resource-url=/metrics")
+	c.Kubectl("create", "clusterrolebinding", "scraper", "--clusterrole=scraper", "--serviceaccount=default:scraper")
+}
+
+func (c *cluster) token(account string) string {
+	c.t.Helper()
+	return strings.TrimSpace(c.Kubectl("create", "token", account))
+}
+
+// scrape returns the operator's metrics, after allowScraping.
+func (c *cluster) scrape() string {
+	c.t.Helper()
+	return c.askOperator("/metrics", c.token("scraper")).body
 }

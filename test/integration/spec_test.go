@@ -47,9 +47,7 @@ func TestSpecReachesThePod(t *testing.T) {
 			t.Errorf("went from generation %d and revision %s to %d and %s, want only the generation to move",
 				before.Generation, before.Status.CurrentRevision, after.Generation, after.Status.CurrentRevision)
 		}
-		if diff := cmp.Diff(pods, c.restartCounts(primary)); diff != "" {
-			t.Errorf("pods (-before +after):\n%s", diff)
-		}
+		c.wantNoRestart(pods)
 	})
 	c.step("forceRedeploymentReason replaces the pod", func(t *testing.T, c *cluster) {
 		before := lonePodOf(c, c.SchedulerImage)

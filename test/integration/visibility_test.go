@@ -60,7 +60,7 @@ func TestVisibility(t *testing.T) {
 	c.serving("batch")
 
 	c.step("while disabled nothing is registered or watched", func(_ *testing.T, c *cluster) {
-		c.must(c.noAPIService(c.t.Context()))
+		c.must(c.gone(c.t.Context(), apiService))
 		c.wantUnboundPodsFetched(0, false)
 		c.wantNamespaceDeletable("before")
 	})
@@ -87,7 +87,7 @@ func TestVisibility(t *testing.T) {
 			}
 			return nil
 		})
-		c.must(c.noAPIService(c.t.Context()))
+		c.must(c.gone(c.t.Context(), apiService))
 		mark := c.Mark()
 		c.wantNamespaceDeletable("after")
 		c.wantUnboundPodsFetched(mark, false)
@@ -112,7 +112,7 @@ func TestVisibility(t *testing.T) {
 		c.enableVisibility()
 		c.KillOperator()
 		c.Kubectl("delete", "clusterrole", "kube-scheduler-operator")
-		c.Eventually("the APIService to be collected", c.noAPIService)
+		c.awaitGone(apiService)
 		c.wantNamespaceDeletable("uninstalled")
 	})
 }
@@ -181,18 +181,6 @@ func (c *cluster) awaitAPIService() {
 		return err
 	})
 	c.Kubectl("wait", "apiservice", visibilityService, "--for=condition=Available", "--timeout=3m")
-}
-
-func (c *cluster) noAPIService(ctx context.Context) error {
-	_, err := c.getRaw(ctx, "/apis/apiregistration.k8s.io/v1/apiservices/"+visibilityService)
-	switch {
-	case err == nil:
-		return errors.New("the APIService exists")
-	case apierrors.IsNotFound(err):
-		return nil
-	default:
-		return err
-	}
 }
 
 func (c *cluster) getRaw(ctx context.Context, uri string) ([]byte, error) {

@@ -45,33 +45,28 @@ func (c *Cluster) ApplyYAML(ctx context.Context, documents string) error {
 	return err
 }
 
-func (c *Cluster) kubectl(ctx context.Context, stdin string, args ...string) (string, error) {
+// RunKubectl is Kubectl for a caller that wants its warnings or its exit code.
+func (c *Cluster) RunKubectl(ctx context.Context, stdin string, args ...string) (Result, error) {
 	cmd := c.adminCommand(ctx, filepath.Join(c.BinDir, "kubectl"), args)
 	cmd.Stdin = strings.NewReader(stdin)
-	result, err := Run(cmd)
+	return Run(cmd)
+}
+
+func (c *Cluster) kubectl(ctx context.Context, stdin string, args ...string) (string, error) {
+	result, err := c.RunKubectl(ctx, stdin, args...)
 	if err == nil && result.ExitCode != 0 {
 		err = fmt.Errorf("kubectl %s: %s", strings.Join(args, " "), strings.TrimSpace(result.Stderr))
 	}
 	return result.Stdout, err
 }
 
-// CLI prepares a run of the operator's binary as the administrator, for a caller that wants to set its stdin or
-// stream its output.
-func (c *Cluster) CLI(ctx context.Context, args ...string) (*exec.Cmd, error) {
-	binary, err := OperatorBinary()
-	if err != nil {
-		return nil, err
-	}
-	return c.adminCommand(ctx, binary, args), nil
-}
-
 // RunCLI runs the operator's binary as the administrator.
 func (c *Cluster) RunCLI(ctx context.Context, args ...string) (Result, error) {
-	cmd, err := c.CLI(ctx, args...)
+	binary, err := OperatorBinary()
 	if err != nil {
 		return Result{}, err
 	}
-	return Run(cmd)
+	return Run(c.adminCommand(ctx, binary, args))
 }
 
 func (c *Cluster) adminCommand(ctx context.Context, binary string, args []string) *exec.Cmd {

@@ -65,29 +65,29 @@ func (c *Cluster) StartAPIServer(ctx context.Context) error {
 	if err := os.WriteFile(c.path("audit-policy.yaml"), []byte(auditPolicy), 0o600); err != nil {
 		return err
 	}
-	if err := c.launchComponent(apiServer, append([]string{
-		"--bind-address=" + c.Address.String(), fmt.Sprint("--secure-port=", apiServerPort),
-		"--advertise-address=" + c.Address.String(), "--endpoint-reconciler-type=none",
+	if err := c.launchComponent(apiServer,
+		"--bind-address="+c.Address.String(), fmt.Sprint("--secure-port=", apiServerPort),
+		"--advertise-address="+c.Address.String(), "--endpoint-reconciler-type=none",
 		"--service-cluster-ip-range=10.96.0.0/16", "--profiling=false", "--enable-priority-and-fairness=false",
 		"--max-requests-inflight=0", "--max-mutating-requests-inflight=0",
-		"--etcd-servers=https://" + c.endpoint(etcdPort).String(), "--etcd-cafile=" + c.path("etcd-ca.crt"),
-		"--etcd-certfile=" + c.path("etcd-client.crt"), "--etcd-keyfile=" + c.path("etcd-client.key"),
-		"--tls-cert-file=" + c.path("apiserver.crt"), "--tls-private-key-file=" + c.path("apiserver.key"),
-		"--client-ca-file=" + c.path("ca.crt"), "--authorization-mode=RBAC",
+		"--etcd-servers=https://"+c.endpoint(etcdPort).String(), "--etcd-cafile="+c.path("etcd-ca.crt"),
+		"--etcd-certfile="+c.path("etcd-client.crt"), "--etcd-keyfile="+c.path("etcd-client.key"),
+		"--tls-cert-file="+c.path("apiserver.crt"), "--tls-private-key-file="+c.path("apiserver.key"),
+		"--client-ca-file="+c.path("ca.crt"), "--authorization-mode=RBAC",
 		// OpenShift enforces the permissions behind owner references. Nothing here would lift a new node's not-ready taint.
 		"--enable-admission-plugins=OwnerReferencesPermissionEnforcement", "--disable-admission-plugins=TaintNodesByCondition",
 		"--service-account-issuer=https://kubernetes.default.svc",
-		"--service-account-key-file=" + c.path("service-accounts.key"),
-		"--service-account-signing-key-file=" + c.path("service-accounts.key"),
-		"--kubelet-preferred-address-types=InternalIP", "--kubelet-certificate-authority=" + c.path("ca.crt"),
-		"--kubelet-client-certificate=" + c.path("kubelet-client.crt"), "--kubelet-client-key=" + c.path("kubelet-client.key"),
-		"--requestheader-client-ca-file=" + c.path("front-proxy-ca.crt"), "--requestheader-allowed-names=" + frontProxyUser,
+		"--service-account-key-file="+c.path("service-accounts.key"),
+		"--service-account-signing-key-file="+c.path("service-accounts.key"),
+		"--kubelet-preferred-address-types=InternalIP", "--kubelet-certificate-authority="+c.path("ca.crt"),
+		"--kubelet-client-certificate="+c.path("kubelet-client.crt"), "--kubelet-client-key="+c.path("kubelet-client.key"),
+		"--requestheader-client-ca-file="+c.path("front-proxy-ca.crt"), "--requestheader-allowed-names="+frontProxyUser,
 		"--requestheader-username-headers=X-Remote-User", "--requestheader-group-headers=X-Remote-Group",
 		"--requestheader-extra-headers-prefix=X-Remote-Extra-",
-		"--proxy-client-cert-file=" + c.path("front-proxy-client.crt"), "--proxy-client-key-file=" + c.path("front-proxy-client.key"),
+		"--proxy-client-cert-file="+c.path("front-proxy-client.crt"), "--proxy-client-key-file="+c.path("front-proxy-client.key"),
 		// An AuditMark is an offset, so the log must never rotate.
-		"--audit-policy-file=" + c.path("audit-policy.yaml"), "--audit-log-path=" + c.logPath("audit"), "--audit-log-maxsize=100000",
-	}, c.options.APIServerArgs...)...); err != nil {
+		"--audit-policy-file="+c.path("audit-policy.yaml"), "--audit-log-path="+c.logPath("audit"), "--audit-log-maxsize=100000",
+	); err != nil {
 		return err
 	}
 	return c.awaitComponent(ctx, apiServer, func(ctx context.Context) error {

@@ -2,14 +2,9 @@ package sandbox
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/netip"
-	"os"
 	"os/exec"
-	"path/filepath"
-	"sync"
-	"syscall"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -26,55 +21,12 @@ const (
 	operatorPeer = operatorName + "-peer"
 )
 
-// Root returns the root of the checkout that the working directory is in.
-func Root() (string, error) {
-	dir, err := os.Getwd()
-	if err != nil {
-		return "", err
-	}
-	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
-			return dir, nil
-		}
-	}
-	return "", errors.New("the sandbox must run inside a checkout of " + operatorName)
-}
-
-// OperatorBinary returns $OPERATOR_BIN, or else builds the operator, once a process.
-var OperatorBinary = sync.OnceValues(func() (string, error) {
-	if binary := os.Getenv("OPERATOR_BIN"); binary != "" {
-		return filepath.Abs(binary)
-	}
-	root, err := Root()
-	if err != nil {
-		return "", err
-	}
-	dir := filepath.Join(root, "bin", "test")
-	if err := os.MkdirAll(dir, 0o750); err != nil {
-		return "", err
-	}
-	// Test processes share the file, so that only the first of them has to link it.
-	lock, err := os.Open(dir)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = lock.Close() }()
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
-		return "", err
-	}
-	if output, err := exec.Command("go", "-C", root, "build", "-o", dir, "./cmd/"+operatorName).CombinedOutput(); err != nil {
-		return "", fmt.Errorf("building the operator: %w\n%s", err, output)
-	}
-	return filepath.Join(dir, operatorName), nil
-})
-
 // OperatorOptions shape the operator's process.
 type OperatorOptions struct {
 	// LeaderElect is off by default, so that an operator that was killed can be replaced at once.
 	LeaderElect bool
 	// Serve has the operator listen at OperatorAddress and register its webhook, which refuses bad edits.
 	Serve bool
-	Args  []string
 	// Env holds NAME=value pairs.
 	Env []string
 }
@@ -97,7 +49,7 @@ func (c *Cluster) startOperator(ctx context.Context, name string, host netip.Add
 	if err != nil {
 		return err
 	}
-	kubeconfig, err := c.ServiceAccountKubeconfig(ctx, OperatorNamespace, operatorName)
+	kubeconfig, err := c.serviceAccountKubeconfig(ctx, OperatorNamespace, operatorName)
 	if err != nil {
 		return fmt.Errorf("the operator's manifests must be installed first: %w", err)
 	}
@@ -108,7 +60,7 @@ func (c *Cluster) startOperator(ctx context.Context, name string, host netip.Add
 		}
 		args = append(args, "--listen", netip.AddrPortFrom(host, operatorPort).String(), "--advertise-address", c.OperatorAddress())
 	}
-	cmd := exec.Command(binary, append(args, options.Args...)...)
+	cmd := exec.Command(binary, args...)
 	cmd.Env = append(c.environment(), options.Env...)
 	return c.launch(name, cmd)
 }

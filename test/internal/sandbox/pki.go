@@ -137,8 +137,8 @@ func (c *Cluster) UserKubeconfig(user string, groups ...string) (string, error) 
 	return c.writeKubeconfig(metav1.NamespaceDefault, &clientcmdapi.AuthInfo{ClientCertificateData: certPEM, ClientKeyData: keyPEM})
 }
 
-// ServiceAccountKubeconfig writes a kubeconfig with a ServiceAccount's token and namespace, and returns its path.
-func (c *Cluster) ServiceAccountKubeconfig(ctx context.Context, namespace, name string) (string, error) {
+// serviceAccountKubeconfig writes a kubeconfig with a ServiceAccount's token and namespace, and returns its path.
+func (c *Cluster) serviceAccountKubeconfig(ctx context.Context, namespace, name string) (string, error) {
 	token, err := c.Kube.CoreV1().ServiceAccounts(namespace).CreateToken(ctx, name, &authenticationv1.TokenRequest{
 		Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: ptr.To(int64(credentialLifetime.Seconds()))},
 	}, metav1.CreateOptions{})

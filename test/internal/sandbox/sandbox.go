@@ -65,8 +65,6 @@ type Options struct {
 	Install bool
 	// Heartbeat, unless zero, is how often each ready node's status is written.
 	Heartbeat time.Duration
-	// APIServerArgs are added to kube-apiserver's flags.
-	APIServerArgs []string
 	// Controllers are run besides the few that Deployments, namespaces and garbage collection need.
 	Controllers []string
 }
