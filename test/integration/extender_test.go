@@ -2,13 +2,7 @@ package integration_test
 
 import (
 	"context"
-	"crypto/tls"
-	"encoding/json"
 	"fmt"
-	"net"
-	"net/http"
-	"net/http/httptest"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -16,7 +10,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	extenderv1 "k8s.io/kube-scheduler/extender/v1"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/test/internal/sandbox"
 )
@@ -104,42 +97,4 @@ kubeSchedulerConfig:
 		c.wantConfirmedAtFirstTry()
 	})
 	stop() // The extender's cleanup would come first.
-}
-
-// vacantAddress returns a host and port of this sandbox at which nothing listens.
-func (c *cluster) vacantAddress() string {
-	c.t.Helper()
-	listener, err := net.Listen("tcp", net.JoinHostPort(c.Address.String(), "0"))
-	c.must(err)
-	c.must(listener.Close())
-	return listener.Addr().String()
-}
-
-// serveMutualTLSExtender runs an extender that filters by pass, and answers only clients that ca has signed.
-func (c *cluster) serveMutualTLSExtender(address string, ca *sandbox.CA, pass func(*corev1.Pod) []string) {
-	c.t.Helper()
-	cert, key, err := ca.ServingCert(c.Address.String())
-	c.must(err)
-	pair, err := tls.X509KeyPair(cert, key)
-	c.must(err)
-	listener, err := net.Listen("tcp", address)
-	c.must(err)
-
-	filter := func(w http.ResponseWriter, r *http.Request) {
-		var args extenderv1.ExtenderArgs
-		if err := json.NewDecoder(r.Body).Decode(&args); err != nil || args.NodeNames == nil {
-			http.Error(w, "want ExtenderArgs with node names", http.StatusBadRequest)
-			return
-		}
-		allowed := pass(args.Pod)
-		passed := slices.DeleteFunc(*args.NodeNames, func(name string) bool { return !slices.Contains(allowed, name) })
-		_ = json.NewEncoder(w).Encode(extenderv1.ExtenderFilterResult{NodeNames: &passed}) // A canary may be stopped mid-call.
-	}
-	server := &httptest.Server{
-		Listener: listener,
-		Config:   &http.Server{Handler: http.HandlerFunc(filter), ReadHeaderTimeout: time.Minute},
-		TLS:      &tls.Config{Certificates: []tls.Certificate{pair}, ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: ca.Pool()},
-	}
-	server.StartTLS()
-	c.t.Cleanup(server.Close)
 }

@@ -249,13 +249,6 @@ func testNoExecute(t *testing.T, c *cluster) {
 	}
 }
 
-func differs[T any](want, got T) error {
-	if diff := cmp.Diff(want, got); diff != "" {
-		return fmt.Errorf("(-want +got):\n%s", diff)
-	}
-	return nil
-}
-
 func (c *cluster) applyGroup(name, spec string) {
 	c.t.Helper()
 	c.ApplyYAML(fmt.Sprintf("apiVersion: assignments.kube-valet.io/v1alpha1\nkind: NodeAssignmentGroup\nmetadata: {name: %s}\nspec: %s", name, spec))

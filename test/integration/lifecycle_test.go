@@ -76,13 +76,6 @@ func TestBesideTheStockScheduler(t *testing.T) {
 	})
 }
 
-func (c *cluster) wantBoundByStock() {
-	c.t.Helper()
-	if binding := c.offer(defaultScheduler); binding.User != sandbox.StockSchedulerUser {
-		c.t.Errorf("a pod for %s was bound by %s, want the stock scheduler", defaultScheduler, binding.User)
-	}
-}
-
 func TestTheOnlyScheduler(t *testing.T) {
 	t.Parallel()
 	c := newClusterWithoutOperator(t, sandbox.Options{Heartbeat: heartbeat})

@@ -109,40 +109,6 @@ func stopCaseSpec(c *cluster, name string) string {
 	return `{"kubeSchedulerConfig":` + strings.ReplaceAll(string(override), "//127.0.0.1:1/", "//"+c.vacantAddress()+"/") + "}"
 }
 
-// wantCanaryRejects gives the primary a spec, and checks that it is rejected with the given words while the
-// same pods go on serving.
-func (c *cluster) wantCanaryRejects(spec string, words ...string) *config {
-	c.t.Helper()
-	pods, revision := c.restartCounts(primary), c.AwaitConfig(primary).Status.CurrentRevision
-	c.must(c.replaceSpec(primary, spec))
-	rejected := c.settled(primary)
-	degraded := conditionOf(rejected, "Degraded")
-	if degraded.Reason != "CanaryFailed" {
-		c.t.Fatalf("Degraded is %+v, want the reason CanaryFailed", degraded)
-	}
-	c.t.Log(degraded.Message)
-	c.wantMessage(rejected, "Degraded", words...)
-	c.wantMessage(rejected, "Degraded", "Revision "+revision+" keeps serving")
-	c.wantPrimaryUndisturbed(pods)
-	return rejected
-}
-
-// awaitVerifyingWith waits until the primary's rollout says why it waits, and has not failed.
-func (c *cluster) awaitVerifyingWith(words string) {
-	c.t.Helper()
-	c.Eventually("the rollout to say "+words, func(ctx context.Context) error {
-		seen, err := c.configs().Get(ctx, primary, metav1.GetOptions{})
-		if err != nil {
-			return err
-		}
-		if progressing := conditionOf(seen, "Progressing"); !strings.Contains(progressing.Message, words) {
-			return fmt.Errorf("it says %q", progressing.Message)
-		}
-		return nil
-	})
-	c.AwaitConfig(primary, "Progressing=True/Verifying", "Degraded=False")
-}
-
 func testCanaryLacksPermission(t *testing.T, c *cluster) {
 	// Like a plugin with an informer of its own, this never becomes ready until it may list its resource.
 	c.MapScript("example.com/scheduler:reads-limits", `

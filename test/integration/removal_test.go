@@ -3,15 +3,9 @@ package integration_test
 import (
 	"context"
 	"fmt"
-	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
-
-	"github.com/scheduler-operator/kube-scheduler-operator/test/internal/sandbox"
 )
 
 // bystanders look like a config's own, but are not. The stock scheduler's lease is only ever borrowed.
@@ -109,50 +103,4 @@ func (c *cluster) holdAndConfirm(remove func()) {
 	})
 	c.wantPrimaryUndisturbed(pods)
 	c.Kubectl("annotate", "ksoc", primary, confirmRemoval+"=true")
-}
-
-func (c *cluster) deleteConfig(name string, policy metav1.DeletionPropagation) {
-	c.t.Helper()
-	c.must(c.configs().Delete(c.t.Context(), name, metav1.DeleteOptions{PropagationPolicy: &policy}))
-}
-
-// onlyServes fails for as long as a config has something left of its canary or its probes.
-func (c *cluster) onlyServes(name string) error {
-	for o := range c.inventory() {
-		if strings.HasPrefix(o, "leases "+sandbox.SchedulerNamespace+"/scheduler-"+name+".") ||
-			strings.Contains(o, name+"-canary-") || strings.Contains(o, "probe") {
-			return fmt.Errorf("there is still %s", o)
-		}
-	}
-	return nil
-}
-
-// inventory lists every object, by whomever made, of the kinds that a config's existence brings about.
-func (c *cluster) inventory() map[string]types.UID {
-	c.t.Helper()
-	uids := map[string]types.UID{}
-	for _, resource := range []schema.GroupVersionResource{
-		serviceAccounts, configMaps, secrets, services, deployments, budgets, roles, roleBindings, clusterRoleBindings,
-		allPods, replicaSets, leases,
-	} {
-		list, err := c.Dynamic.Resource(resource).List(c.t.Context(), metav1.ListOptions{})
-		c.must(err)
-		for _, item := range list.Items {
-			// The pods that a test offers are in the default namespace.
-			if item.GetNamespace() != metav1.NamespaceDefault {
-				uids[object{resource, item.GetNamespace(), item.GetName()}.String()] = item.GetUID()
-			}
-		}
-	}
-	return uids
-}
-
-func (c *cluster) awaitInventory(want map[string]types.UID) {
-	c.t.Helper()
-	c.Eventually("the cluster as it was before the config", func(context.Context) error {
-		if diff := cmp.Diff(want, c.inventory()); diff != "" {
-			return fmt.Errorf("-removed +left behind:\n%s", diff)
-		}
-		return nil
-	})
 }
