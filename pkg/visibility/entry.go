@@ -15,13 +15,6 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
 )
 
-// The messages name no node: kube-scheduler keeps nodes out of its own, as sensitive.
-const (
-	gatedMessage     = "Waiting for scheduling gates to be removed: "
-	nominatedMessage = "The scheduler has nominated a node, and waits until the pod can be bound to it."
-	waitingMessage   = "No scheduling attempt is recorded yet."
-)
-
 // entry is what the index keeps of a pod. Only blocks and slots ever change.
 type entry struct {
 	blocks [scopes]*block
@@ -35,12 +28,6 @@ type entry struct {
 	scheduler unique.Handle[string]
 	cause     unique.Handle[cause]
 	owners    []owner
-}
-
-// cause is why a pod waits, as far as the pod tells. Its state is never NoKnownScheduler.
-type cause struct {
-	state   v1alpha1.State
-	message string
 }
 
 // newEntry returns nil for a pod that is not listed.
@@ -104,34 +91,6 @@ func isProbe(pod *corev1.Pod) bool {
 	return pod.Namespace == operand.Namespace && pod.Labels[operand.RoleLabel] == string(operand.RoleProbe)
 }
 
-func causeOf(pod *corev1.Pod) cause {
-	if gates := pod.Spec.SchedulingGates; len(gates) > 0 {
-		names := make([]string, len(gates))
-		for i, gate := range gates {
-			names[i] = gate.Name
-		}
-		return cause{v1alpha1.StateGated, gatedMessage + strings.Join(names, ", ") + "."}
-	}
-	if pod.Status.NominatedNodeName != "" {
-		return cause{v1alpha1.StateNominated, nominatedMessage}
-	}
-	for _, condition := range pod.Status.Conditions {
-		if condition.Type != corev1.PodScheduled || condition.Status != corev1.ConditionFalse {
-			continue
-		}
-		switch condition.Reason {
-		case corev1.PodReasonSchedulingGated:
-			// The API server sets this at creation, and does not clear it when the gates are lifted.
-		case corev1.PodReasonSchedulerError:
-			return cause{v1alpha1.StateError, condition.Message}
-		default:
-			// Other schedulers have reasons of their own for not placing a pod.
-			return cause{v1alpha1.StateUnschedulable, condition.Message}
-		}
-	}
-	return cause{v1alpha1.StateWaiting, waitingMessage}
-}
-
 // compareTiers orders the runs of a queue within which pods are ordered by age.
 func compareTiers(a, b *entry) int {
 	switch {
@@ -162,40 +121,4 @@ func (e *entry) objectMeta() metav1.ObjectMeta {
 		meta.OwnerReferences = append(meta.OwnerReferences, o.reference())
 	}
 	return meta
-}
-
-// owner is an OwnerReference in less room. It is not interned whole: where each pod has a Job of its own, the
-// table would cost more than the owners.
-type owner struct {
-	apiVersion, kind               unique.Handle[string]
-	name                           string
-	uid                            types.UID
-	controller, blockOwnerDeletion optionalBool
-}
-
-func newOwner(r metav1.OwnerReference) owner {
-	return owner{
-		apiVersion: unique.Make(r.APIVersion), kind: unique.Make(r.Kind), name: r.Name, uid: r.UID,
-		controller: newOptionalBool(r.Controller), blockOwnerDeletion: newOptionalBool(r.BlockOwnerDeletion),
-	}
-}
-
-func (o owner) reference() metav1.OwnerReference {
-	return metav1.OwnerReference{
-		APIVersion: o.apiVersion.Value(), Kind: o.kind.Value(), Name: o.name, UID: o.uid,
-		Controller: o.controller.pointer(), BlockOwnerDeletion: o.blockOwnerDeletion.pointer(),
-	}
-}
-
-type optionalBool struct{ set, value bool }
-
-func newOptionalBool(p *bool) optionalBool {
-	return optionalBool{set: p != nil, value: ptr.Deref(p, false)}
-}
-
-func (b optionalBool) pointer() *bool {
-	if !b.set {
-		return nil
-	}
-	return ptr.To(b.value)
 }

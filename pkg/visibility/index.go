@@ -19,25 +19,6 @@ type Index struct {
 	queues map[shelf]map[string]*queue
 }
 
-// shelf names a set of queues: the cluster's, or one namespace's.
-type shelf struct {
-	scope     scope
-	namespace string
-}
-
-// queueID names a queue.
-type queueID struct {
-	shelf
-	scheduler string
-}
-
-func (e *entry) queueIDs() [scopes]queueID {
-	return [scopes]queueID{
-		{shelf{scope: clusterScope}, e.scheduler.Value()},
-		{shelf{localScope, e.namespace.Value()}, e.scheduler.Value()},
-	}
-}
-
 // NewIndex returns an empty index.
 func NewIndex() *Index {
 	return &Index{pods: map[types.NamespacedName]*entry{}, queues: map[shelf]map[string]*queue{}}

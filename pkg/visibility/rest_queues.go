@@ -120,3 +120,15 @@ func (r *LqREST) List(ctx context.Context, options *metainternalversion.ListOpti
 func (*LqREST) ConvertToTable(_ context.Context, obj, options runtime.Object) (*metav1.Table, error) {
 	return toTable(obj, options, time.Now())
 }
+
+func getQueue(ctx context.Context, source Source, s scope, name string) (namedStatus, error) {
+	id, err := requestedQueue(ctx, s, name)
+	if err != nil {
+		return namedStatus{}, err
+	}
+	v, err := observe(source)
+	if err != nil {
+		return namedStatus{}, err
+	}
+	return v.queue(id)
+}

@@ -54,7 +54,7 @@ func (r *PendingWorkloadsREST) Get(ctx context.Context, name string, options run
 	if page.Offset < 0 || page.Limit < 0 {
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("offset and limit must be 0 or more, not %d and %d", page.Offset, page.Limit))
 	}
-	id, err := requested(ctx, r.scope, name)
+	id, err := requestedQueue(ctx, r.scope, name)
 	if err != nil {
 		return nil, err
 	}

@@ -1,10 +1,6 @@
 package visibility
 
 import (
-	"context"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/registry/rest"
 )
 
@@ -31,27 +27,4 @@ func NewStorage(source Source) map[string]rest.Storage {
 		localQueues:                      &LqREST{source: source},
 		localQueues + pendingWorkloads:   NewPendingWorkloadsInLqREST(source),
 	}
-}
-
-// requested returns the queue that a request names.
-func requested(ctx context.Context, s scope, name string) (queueID, error) {
-	id := queueID{shelf{scope: s}, name}
-	if s == localScope {
-		if id.namespace = request.NamespaceValue(ctx); id.namespace == "" {
-			return queueID{}, apierrors.NewBadRequest("a local queue needs a namespace")
-		}
-	}
-	return id, nil
-}
-
-func getQueue(ctx context.Context, source Source, s scope, name string) (namedStatus, error) {
-	id, err := requested(ctx, s, name)
-	if err != nil {
-		return namedStatus{}, err
-	}
-	v, err := observe(source)
-	if err != nil {
-		return namedStatus{}, err
-	}
-	return v.queue(id)
 }

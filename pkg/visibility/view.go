@@ -10,8 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/visibility/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedconfig"
@@ -129,28 +127,4 @@ func (v view) unattempted(scheduler string) cause {
 		return cause{v1alpha1.StateNoKnownScheduler, message + "; did you mean " + meant + "?"}
 	}
 	return cause{v1alpha1.StateNoKnownScheduler, message + "."}
-}
-
-func (id queueID) objectMeta() metav1.ObjectMeta {
-	return metav1.ObjectMeta{Namespace: id.namespace, Name: id.scheduler}
-}
-
-func (id queueID) notFound() error {
-	resource := clusterQueues
-	if id.scope == localScope {
-		resource = localQueues
-	}
-	return apierrors.NewNotFound(v1alpha1.Resource(resource), id.scheduler)
-}
-
-// selectedBy applies a list's selectors. A queue has no labels.
-func (id queueID) selectedBy(options *metainternalversion.ListOptions) bool {
-	if options == nil {
-		return true
-	}
-	if options.LabelSelector != nil && !options.LabelSelector.Matches(labels.Set{}) {
-		return false
-	}
-	return options.FieldSelector == nil ||
-		options.FieldSelector.Matches(fields.Set{"metadata.name": id.scheduler, "metadata.namespace": id.namespace})
 }
