@@ -14,9 +14,6 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
 )
 
-// replaceAfter is long enough for a reboot.
-const replaceAfter = 5 * time.Minute
-
 // Allocation is how a group shares out the nodes.
 type Allocation struct {
 	// Assigned has the assignment that each member should have, by node name. Other nodes are absent.
@@ -29,11 +26,6 @@ type Allocation struct {
 
 	// recheck is when an unhealthy member falls due.
 	recheck deadline
-}
-
-// Current returns the assignment that a node has in the named group, or "".
-func Current(node *corev1.Node, group string) string {
-	return node.Labels[v1alpha1.GroupKeyPrefix+group]
 }
 
 // Allocate shares out the nodes with the fewest moves from what their labels say. The group must pass [Check].
@@ -72,16 +64,16 @@ func Allocate(group *v1alpha1.NodeAssignmentGroup, nodes []*corev1.Node, now tim
 // sortOut gives each share the healthy members that its quota allows. Of the other healthy nodes, loose ones
 // change whatever happens, so that taking one costs no move, and spare ones could stay as they are.
 func (a *Allocation) sortOut(group *v1alpha1.NodeAssignmentGroup, targeted []*corev1.Node, now time.Time) (shares []*share, loose, spare pool) {
-	byName := map[string]*share{}
+	shareOf := map[string]*share{}
 	for _, assignment := range group.Spec.Assignments {
 		s := &share{name: assignment.Name, quota: quota(assignment, len(targeted))}
-		shares, byName[s.name] = append(shares, s), s
+		shares, shareOf[s.name] = append(shares, s), s
 	}
 	key, rest := v1alpha1.GroupKeyPrefix+group.Name, ptr.Deref(group.Spec.DefaultAssignment, v1alpha1.NodeAssignment{}).Name
 	var looseNodes, spareNodes []*corev1.Node
 	for _, node := range targeted {
 		current := node.Labels[key]
-		s := byName[current]
+		s := shareOf[current]
 		switch healthy := isHealthy(node); {
 		case healthy && s != nil:
 			s.members = append(s.members, node)
@@ -90,7 +82,7 @@ func (a *Allocation) sortOut(group *v1alpha1.NodeAssignmentGroup, targeted []*co
 		case healthy:
 			looseNodes = append(looseNodes, node)
 		case s == nil:
-		case failed(node, now, &a.recheck):
+		case hasFailed(node, now, &a.recheck):
 			s.failed = append(s.failed, node)
 		default:
 			s.ailing = append(s.ailing, node)
@@ -129,38 +121,10 @@ func quota(assignment v1alpha1.NodeAssignment, targeted int) int {
 	return count
 }
 
-func isHealthy(node *corev1.Node) bool {
-	return !node.Spec.Unschedulable && readiness(node).Status == corev1.ConditionTrue
-}
-
-func readiness(node *corev1.Node) corev1.NodeCondition {
-	for _, condition := range node.Status.Conditions {
-		if condition.Type == corev1.NodeReady {
-			return condition
-		}
+// assignmentsOf returns a group's assignments, the default one last.
+func assignmentsOf(group *v1alpha1.NodeAssignmentGroup) []v1alpha1.NodeAssignment {
+	if rest := group.Spec.DefaultAssignment; rest != nil {
+		return append(slices.Clone(group.Spec.Assignments), *rest)
 	}
-	return corev1.NodeCondition{Status: corev1.ConditionUnknown, LastTransitionTime: node.CreationTimestamp}
-}
-
-// failed says whether a node has been unhealthy for long enough to be replaced, and otherwise notes when it will be.
-func failed(node *corev1.Node, now time.Time, recheck *deadline) bool {
-	if ready := readiness(node); ready.Status != corev1.ConditionTrue && recheck.reached(ready.LastTransitionTime.Add(replaceAfter), now) {
-		return true
-	}
-	// Only the taint that the node controller adds tells when a node was cordoned.
-	return node.Spec.Unschedulable && slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
-		return taint.Key == corev1.TaintNodeUnschedulable && taint.TimeAdded != nil && recheck.reached(taint.TimeAdded.Add(replaceAfter), now)
-	})
-}
-
-// deadline is the time until a decision changes without any event, or zero if it never does.
-type deadline time.Duration
-
-// reached says whether a time has come, and otherwise brings the deadline forward to it.
-func (d *deadline) reached(at, now time.Time) bool {
-	left := deadline(at.Sub(now))
-	if left > 0 && (*d == 0 || left < *d) {
-		*d = left
-	}
-	return left <= 0
+	return group.Spec.Assignments
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/assignments/fieldcheck"
 )
 
 const maxAssignments = 100
@@ -22,7 +23,7 @@ func Check(group *v1alpha1.NodeAssignmentGroup) field.ErrorList {
 	if count := len(group.Spec.Assignments); count > maxAssignments {
 		return field.ErrorList{field.TooMany(spec.Child("assignments"), count, maxAssignments)}
 	}
-	problems := checkName(field.NewPath("metadata", "name"), group.Name, validation.IsDNS1123Subdomain, validation.IsValidLabelValue)
+	problems := fieldcheck.Name(group.Name, field.NewPath("metadata", "name"), validation.IsDNS1123Subdomain, validation.IsValidLabelValue)
 	problems = append(problems, metavalidation.ValidateLabels(group.Spec.TargetLabels, spec.Child("targetLabels"))...)
 	for _, key := range []string{v1alpha1.GroupKeyPrefix + group.Name, v1alpha1.PackLeftKeyPrefix + group.Name} {
 		if _, found := group.Spec.TargetLabels[key]; found {
@@ -47,20 +48,12 @@ func Check(group *v1alpha1.NodeAssignmentGroup) field.ErrorList {
 	return problems
 }
 
-// assignmentsOf returns a group's assignments, the default one last.
-func assignmentsOf(group *v1alpha1.NodeAssignmentGroup) []v1alpha1.NodeAssignment {
-	if rest := group.Spec.DefaultAssignment; rest != nil {
-		return append(slices.Clone(group.Spec.Assignments), *rest)
-	}
-	return group.Spec.Assignments
-}
-
 func checkAssignment(path *field.Path, a v1alpha1.NodeAssignment) field.ErrorList {
 	problems := slices.Concat(
-		checkName(path.Child("name"), a.Name, validation.IsValidLabelValue),
-		checkChoice(path.Child("mode"), a.Mode, v1alpha1.ModeLabelOnly, v1alpha1.ModeLabelAndTaint),
-		checkChoice(path.Child("taintEffect"), a.TaintEffect, corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute),
-		checkChoice(path.Child("schedulingMode"), a.SchedulingMode, v1alpha1.SchedulingModePackLeft),
+		fieldcheck.Name(a.Name, path.Child("name"), validation.IsValidLabelValue),
+		fieldcheck.OptionalOneOf(a.Mode, path.Child("mode"), v1alpha1.ModeLabelOnly, v1alpha1.ModeLabelAndTaint),
+		fieldcheck.OptionalOneOf(a.TaintEffect, path.Child("taintEffect"), corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute),
+		fieldcheck.OptionalOneOf(a.SchedulingMode, path.Child("schedulingMode"), v1alpha1.SchedulingModePackLeft),
 		checkRange(path.Child("numDesired"), a.NumDesired, math.MaxInt32),
 		checkRange(path.Child("percentDesired"), a.PercentDesired, 100),
 	)
@@ -72,25 +65,6 @@ func checkAssignment(path *field.Path, a v1alpha1.NodeAssignment) field.ErrorLis
 		checkRange(path.Child("packLeft", "numAvoid"), &a.PackLeft.NumAvoid, math.MaxInt32),
 		checkRange(path.Child("packLeft", "percentAvoid"), a.PackLeft.PercentAvoid, 100),
 	)
-}
-
-func checkName(path *field.Path, name string, rules ...func(string) []string) field.ErrorList {
-	if name == "" {
-		return field.ErrorList{field.Required(path, "")}
-	}
-	for _, rule := range rules {
-		if messages := rule(name); len(messages) > 0 {
-			return field.ErrorList{field.Invalid(path, name, messages[0])}
-		}
-	}
-	return nil
-}
-
-func checkChoice[T ~string](path *field.Path, value T, choices ...T) field.ErrorList {
-	if value == "" || slices.Contains(choices, value) {
-		return nil
-	}
-	return field.ErrorList{field.NotSupported(path, string(value), choices)}
 }
 
 func checkRange(path *field.Path, value *int32, highest int32) field.ErrorList {

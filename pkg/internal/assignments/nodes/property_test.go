@@ -80,7 +80,7 @@ func TestANodeHasOneAssignment(t *testing.T) {
 		plan := Decide(group, cluster, now)
 		for _, node := range after(plan, cluster.Nodes) {
 			taints := slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(taint corev1.Taint) bool { return taint.Key != groupKey })
-			if want := plan.Assigned[node.Name]; Current(node, group.Name) != want || len(taints) > 1 || len(taints) == 1 && taints[0].Value != want {
+			if want := plan.Assigned[node.Name]; node.Labels[v1alpha1.GroupKeyPrefix+group.Name] != want || len(taints) > 1 || len(taints) == 1 && taints[0].Value != want {
 				return fmt.Errorf("%s should be %q but has %v and %v", node.Name, want, node.Labels, taints)
 			}
 		}

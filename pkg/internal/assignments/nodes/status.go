@@ -30,7 +30,7 @@ func (p *Plan) Status(group *v1alpha1.NodeAssignmentGroup) v1alpha1.NodeAssignme
 	}
 	var withheld string
 	if len(p.Withheld) > 0 {
-		withheld = fmt.Sprintf("No NoExecute taint goes on a node that runs the operator or a scheduler: %s. Move those pods, or protect the node.", some(p.Withheld))
+		withheld = fmt.Sprintf("No NoExecute taint goes on a node that runs the operator or a scheduler: %s. Move those pods, or protect the node.", firstFew(p.Withheld))
 		setCondition(&status, v1alpha1.ConditionDegraded, metav1.ConditionTrue, v1alpha1.ReasonTaintWithheld, withheld)
 	} else {
 		setCondition(&status, v1alpha1.ConditionDegraded, metav1.ConditionFalse, v1alpha1.ReasonAsExpected, "")
@@ -39,7 +39,7 @@ func (p *Plan) Status(group *v1alpha1.NodeAssignmentGroup) v1alpha1.NodeAssignme
 	switch {
 	case len(short) > 0:
 		setCondition(&status, v1alpha1.ConditionSatisfied, metav1.ConditionFalse, v1alpha1.ReasonNotEnoughNodes,
-			fmt.Sprintf("Too few targeted nodes are Ready and uncordoned: %s. Add nodes, or ask for fewer.", some(short)))
+			fmt.Sprintf("Too few targeted nodes are Ready and uncordoned: %s. Add nodes, or ask for fewer.", firstFew(short)))
 	case withheld != "":
 		setCondition(&status, v1alpha1.ConditionSatisfied, metav1.ConditionFalse, v1alpha1.ReasonTaintWithheld, withheld)
 	case p.Queued > 0:
@@ -68,7 +68,7 @@ func setCondition(status *v1alpha1.NodeAssignmentGroupStatus, kind string, value
 	})
 }
 
-func some(items []string) string {
+func firstFew(items []string) string {
 	if len(items) <= maxNamed {
 		return strings.Join(items, ", ")
 	}

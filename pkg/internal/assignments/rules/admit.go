@@ -36,7 +36,7 @@ func (x *Index) Admit(namespace string, pod *corev1.Pod, served func(profile str
 			outcome.Warnings = append(outcome.Warnings, fmt.Sprintf("rule %s is invalid and was skipped: %v", r.id, r.problem))
 			continue
 		}
-		profile := r.scheduling.SchedulerName
+		profile := r.schedulerName
 		sends := profile != "" && served(profile)
 		if profile != "" && !sends {
 			outcome.Warnings = append(outcome.Warnings, fmt.Sprintf("the schedulerName of rule %s was skipped: no available scheduler serves profile %s", r.id, profile))
@@ -127,7 +127,7 @@ func (p *patch) giveSchedulerName(own string, rules []*rule) {
 	if len(rules) == 0 || rules[0].merges && own != "" && own != corev1.DefaultSchedulerName {
 		return
 	}
-	replace(p, "/spec/schedulerName", own, rules[len(rules)-1].scheduling.SchedulerName)
+	replace(p, "/spec/schedulerName", own, rules[len(rules)-1].schedulerName)
 }
 
 // names leaves out the earliest of too many rules, since the last ones win.

@@ -4,6 +4,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
+const (
+	requiredField  = "requiredDuringSchedulingIgnoredDuringExecution"
+	preferredField = "preferredDuringSchedulingIgnoredDuringExecution"
+)
+
 // affinityParts is an Affinity without its optional levels.
 type affinityParts struct {
 	nodes                         *corev1.NodeSelector

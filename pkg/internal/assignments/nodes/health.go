@@ -1,0 +1,35 @@
+package nodes
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	nodeutil "k8s.io/component-helpers/node/util"
+)
+
+// replaceAfter is long enough for a reboot.
+const replaceAfter = 5 * time.Minute
+
+func isHealthy(node *corev1.Node) bool {
+	return !node.Spec.Unschedulable && readiness(node).Status == corev1.ConditionTrue
+}
+
+// readiness takes a node that has never reported for unknown since its creation.
+func readiness(node *corev1.Node) corev1.NodeCondition {
+	if _, ready := nodeutil.GetNodeCondition(&node.Status, corev1.NodeReady); ready != nil {
+		return *ready
+	}
+	return corev1.NodeCondition{Status: corev1.ConditionUnknown, LastTransitionTime: node.CreationTimestamp}
+}
+
+// hasFailed says whether a node has been unhealthy for long enough to be replaced, and otherwise notes when it will be.
+func hasFailed(node *corev1.Node, now time.Time, recheck *deadline) bool {
+	if ready := readiness(node); ready.Status != corev1.ConditionTrue && recheck.reached(ready.LastTransitionTime.Add(replaceAfter), now) {
+		return true
+	}
+	// Only the taint that the node controller adds tells when a node was cordoned.
+	return node.Spec.Unschedulable && slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
+		return taint.Key == corev1.TaintNodeUnschedulable && taint.TimeAdded != nil && recheck.reached(taint.TimeAdded.Add(replaceAfter), now)
+	})
+}
