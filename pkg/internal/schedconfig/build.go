@@ -4,18 +4,10 @@ package schedconfig
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/validation/field"
-	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	kjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
-
-	"github.com/scheduler-operator/kube-scheduler-operator/bindata"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 )
 
 const (
@@ -25,45 +17,6 @@ const (
 	maxProfiles = 100
 	maxDepth    = 32
 )
-
-// Options are all that the result depends on, besides the override.
-type Options struct {
-	// Name is the config's name. v1alpha1.PrimaryName is the primary.
-	Name string
-	// Preset is LowNodeUtilization if empty.
-	Preset v1alpha1.Preset
-	// Lease is the one that the scheduler's pods compete for.
-	Lease types.NamespacedName
-	// LongLease picks OpenShift's lease timings.
-	LongLease bool
-	// Minor is the Kubernetes minor of the stock image. Zero stands for the newest that we know.
-	Minor uint
-	// CustomImage, like a Minor newer than we know, makes unknown plugins and fields mere warnings.
-	CustomImage bool
-	// FeatureGates are those given to the scheduler.
-	FeatureGates map[string]bool
-	// Path is the prefix of every problem's path, or nil for a bare file.
-	Path *field.Path
-}
-
-func (o Options) primary() bool      { return o.Name == v1alpha1.PrimaryName }
-func (o Options) minor() uint        { return cmp.Or(o.Minor, newestMinor) }
-func (o Options) unknownImage() bool { return o.CustomImage || o.Minor > newestMinor }
-
-func (o Options) mainProfile() string {
-	if o.primary() {
-		return corev1.DefaultSchedulerName
-	}
-	return o.Name
-}
-
-func (o Options) gateOn(gate string) bool {
-	if on, set := o.FeatureGates[gate]; set {
-		return on
-	}
-	since, known := gateOnSince[gate]
-	return known && since <= o.minor()
-}
 
 // Effective is the file that a scheduler runs with.
 type Effective struct {
@@ -142,33 +95,4 @@ func parse(data []byte) (object, error) {
 	}
 	dropNulls(override)
 	return override, nil
-}
-
-// builtIn returns the top-level defaults, and the profile that every profile starts from.
-func builtIn(opts Options) (defaults, preset object, err error) {
-	if defaults, err = readBuiltIn("defaults.yaml"); err != nil {
-		return nil, nil, err
-	}
-	if opts.LongLease {
-		longLease, err := readBuiltIn("long-lease.yaml")
-		if err != nil {
-			return nil, nil, err
-		}
-		defaults = mergeObjects(defaults, longLease)
-	}
-	name := string(cmp.Or(opts.Preset, v1alpha1.PresetLowNodeUtilization))
-	if preset, err = readBuiltIn("presets/" + name + ".yaml"); err != nil {
-		return nil, nil, fmt.Errorf("cannot be merged over the unknown preset %q", name)
-	}
-	return mergeObjects(defaults, leaseFields(opts.Lease)), preset, nil
-}
-
-func readBuiltIn(name string) (object, error) {
-	data, err := bindata.Files.ReadFile(name)
-	if err != nil {
-		return nil, err
-	}
-	var content object
-	err = utilyaml.Unmarshal(data, &content)
-	return content, err
 }

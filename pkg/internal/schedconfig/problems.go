@@ -2,9 +2,9 @@ package schedconfig
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
@@ -20,6 +20,16 @@ func (p Problem) String() string {
 	return p.Path + ": " + p.Message
 }
 
+// Within says whether the problem is at one of the paths, or below one.
+func (p Problem) Within(paths sets.Set[string]) bool {
+	for path := p.Path; path != ""; path = path[:max(strings.LastIndexAny(path, ".["), 0)] {
+		if paths.Has(path) {
+			return true
+		}
+	}
+	return false
+}
+
 // Problems are errors, which stop an edit, and warnings, which do not.
 type Problems struct{ Errors, Warnings []Problem }
 
@@ -30,11 +40,11 @@ type checker struct {
 	problems Problems
 	// unreadable holds the paths of values of the wrong type. Later checks see those as missing, and would
 	// only repeat the complaint in other words.
-	unreadable map[string]bool
+	unreadable sets.Set[string]
 }
 
 func newChecker(opts Options) *checker {
-	return &checker{opts: opts, known: pluginsOf(opts.minor()), unreadable: map[string]bool{}}
+	return &checker{opts: opts, known: pluginsOf(opts.minor()), unreadable: sets.New[string]()}
 }
 
 func (c *checker) errorf(path *field.Path, format string, args ...any) {
@@ -56,16 +66,13 @@ func (c *checker) unknownf(path *field.Path, format string, args ...any) {
 
 func (c *checker) unreadablef(path *field.Path, format string, args ...any) {
 	c.errorf(path, format, args...)
-	c.unreadable[pathString(path)] = true
+	c.unreadable.Insert(pathString(path))
 }
 
 func (c *checker) add(list *[]Problem, path *field.Path, message string) {
-	for p := pathString(path); p != ""; p = p[:max(strings.LastIndexAny(p, ".["), 0)] {
-		if c.unreadable[p] {
-			return
-		}
+	if problem := (Problem{Path: pathString(path), Message: message}); !problem.Within(c.unreadable) {
+		*list = append(*list, problem)
 	}
-	*list = append(*list, Problem{Path: pathString(path), Message: message})
 }
 
 func (c *checker) between(path *field.Path, value, lowest, highest int64) {
@@ -81,17 +88,16 @@ func (c *checker) atLeast(path *field.Path, value, lowest int64) {
 }
 
 func (c *checker) oneOf(path *field.Path, value string, allowed ...string) {
-	if !slices.Contains(allowed, value) {
-		c.errorf(path, "must be one of %s, not %q%s", strings.Join(allowed, ", "), value, didYouMean(value, allowed))
+	if complaint := CheckChoice(value, allowed...); complaint != "" {
+		c.errorf(path, "%s", complaint)
 	}
 }
 
-// invalid reports what one of apimachinery's string validators found, and whether it found anything.
-func (c *checker) invalid(path *field.Path, value string, complaints []string) bool {
+// invalid reports what one of apimachinery's string validators found.
+func (c *checker) invalid(path *field.Path, value string, complaints []string) {
 	if len(complaints) > 0 {
 		c.errorf(path, "%q is not valid: %s", value, complaints[0])
 	}
-	return len(complaints) > 0
 }
 
 func pathString(path *field.Path) string {

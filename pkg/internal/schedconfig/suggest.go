@@ -1,6 +1,7 @@
 package schedconfig
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -53,4 +54,16 @@ func editDistance(a, b string) int {
 		}
 	}
 	return d[len(a)][len(b)]
+}
+
+// CheckChoice returns "" for an allowed value, and otherwise a complaint that names the choices and a near miss.
+func CheckChoice[T ~string](value T, allowed ...T) string {
+	if slices.Contains(allowed, value) {
+		return ""
+	}
+	names := make([]string, len(allowed))
+	for i, name := range allowed {
+		names[i] = string(name)
+	}
+	return fmt.Sprintf("must be one of %s, not %q%s", strings.Join(names, ", "), value, didYouMean(string(value), names))
 }

@@ -7,29 +7,11 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 )
 
 const keyDataField = "keyData"
-
-// Rename returns an effective file with other profile names and another lease, and nothing else changed.
-func Rename(effectiveYAML string, rename func(profile string) string, lease types.NamespacedName) (string, error) {
-	file := object{}
-	if err := utilyaml.Unmarshal([]byte(effectiveYAML), &file); err != nil {
-		return "", fmt.Errorf("reading the scheduler configuration: %w", err)
-	}
-	for _, profile := range objectsAt(file, "profiles") {
-		profile["schedulerName"] = rename(stringAt(profile, "schedulerName"))
-	}
-	renamed, err := yaml.Marshal(mergeObjects(file, leaseFields(lease)))
-	return string(renamed), err
-}
-
-func leaseFields(lease types.NamespacedName) object {
-	return object{"leaderElection": object{"resourceNamespace": lease.Namespace, "resourceName": lease.Name}}
-}
 
 // Redact returns a document as YAML, with every inline private key hidden. That includes documents held in
 // strings, such as a ConfigMap's data and kubectl's last-applied annotation.
