@@ -1,4 +1,3 @@
-// Package input reads the files that commands are given: YAML or JSON, as any editor saves it.
 package input
 
 import (
@@ -7,47 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 	kjson "sigs.k8s.io/json"
 )
 
-// Stdin is the file name that stands for standard input.
-const Stdin = "-"
-
-// Read returns the content of a file, or of stdin for "-". It refuses more than limitMiB.
-// Errors do not repeat the file's name.
-func Read(name string, stdin io.Reader, limitMiB int64) ([]byte, error) {
-	if name != Stdin {
-		file, err := os.Open(name)
-		if err != nil {
-			return nil, withoutPath(err)
-		}
-		defer func() { _ = file.Close() }()
-		stdin = file
-	}
-	data, err := io.ReadAll(io.LimitReader(stdin, limitMiB<<20+1))
-	if err != nil {
-		return nil, withoutPath(err)
-	}
-	if int64(len(data)) > limitMiB<<20 {
-		return nil, fmt.Errorf("is larger than the limit of %d MiB", limitMiB)
-	}
-	return data, nil
-}
-
-func withoutPath(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err
-	}
-	return err
-}
-
-// Documents returns each document of a file as JSON. It leaves out empty ones, and refuses duplicate keys.
-func Documents(data []byte) ([]json.RawMessage, error) {
+// splitDocuments returns each document of a file as JSON. It leaves out empty ones, and refuses duplicate keys.
+func splitDocuments(data []byte) ([]json.RawMessage, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
 	if err != nil {
 		return nil, fmt.Errorf("is not text: %w", err)
@@ -81,4 +48,18 @@ func splitJSON(text []byte) (documents []json.RawMessage, isJSON bool) {
 		}
 		documents = append(documents, document)
 	}
+}
+
+func decodeDocuments(data []byte) ([]any, error) {
+	raw, err := splitDocuments(data)
+	if err != nil {
+		return nil, err
+	}
+	documents := make([]any, len(raw))
+	for i := range raw {
+		if err := utiljson.Unmarshal(raw[i], &documents[i]); err != nil {
+			return nil, err
+		}
+	}
+	return documents, nil
 }

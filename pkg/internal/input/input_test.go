@@ -106,7 +106,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 	for want, file := range refused {
 		check(want, file)
 	}
-	check("limit of 4 MiB", strings.Repeat("#", configLimitMiB<<20+1))
+	check("limit of 4 MiB", strings.Repeat("#", limitMiB<<20+1))
 }
 
 func TestListsEveryBadSpecField(t *testing.T) {

@@ -11,66 +11,34 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/sets"
 	configv1 "k8s.io/kube-scheduler/config/v1"
 
 	assignmentsv1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedconfig"
 )
 
-const (
-	configKind     = "KubeSchedulerOperatorConfig"
-	configLimitMiB = 4
-)
+const groupKind = "NodeAssignmentGroup"
 
-// Config is one config found in a file.
-type Config struct {
-	// Object is never nil. With Errors it lacks the fields that could not be read.
-	Object *v1alpha1.KubeSchedulerOperatorConfig
-	// Bare says that the file held only what is now Object's spec.kubeSchedulerConfig.
-	Bare bool
-	// Errors are unknown fields and wrong types, outside spec.kubeSchedulerConfig.
-	Errors []schedconfig.Problem
+var assignmentKinds = map[string]func(map[string]any) (Assignment, error){
+	groupKind:                  decodeAssignment[assignmentsv1alpha1.NodeAssignmentGroup],
+	"PodAssignmentRule":        decodeAssignment[assignmentsv1alpha1.PodAssignmentRule],
+	"ClusterPodAssignmentRule": decodeAssignment[assignmentsv1alpha1.ClusterPodAssignmentRule],
 }
 
-// AsWritten returns a problem of Object with its path as the file has it.
-func (c Config) AsWritten(problem schedconfig.Problem) schedconfig.Problem {
-	if c.Bare {
-		problem.Path = strings.TrimPrefix(strings.TrimPrefix(problem.Path, "spec.kubeSchedulerConfig"), ".")
-	}
-	return problem
-}
-
-// ReadConfigs returns the configs of a file, or of stdin for "-": at least one, or an error. A scheduler
-// file, bare or in a ConfigMap, becomes the override of a config named bareName. Other kinds are passed over.
-func ReadConfigs(name string, stdin io.Reader, bareName string) ([]Config, error) {
-	found, err := find(name, stdin, bareName)
-	if err != nil {
-		return nil, err
-	}
-	if len(found.configs) == 0 {
-		return nil, found.lacks(configKind + " and no scheduler configuration")
-	}
-	return found.configs, nil
-}
-
-// ReadAll is ReadConfigs for a caller that also takes node groups and pod rules, and so needs no config.
-func ReadAll(name string, stdin io.Reader, bareName string) ([]Config, []Assignment, error) {
-	found, err := find(name, stdin, bareName)
-	if err != nil {
-		return nil, nil, err
-	}
-	if len(found.configs)+len(found.assignments) == 0 {
-		return nil, nil, found.lacks(configKind + " and no scheduler configuration, node group or pod rule")
-	}
-	return found.configs, found.assignments, nil
+// finder collects what a file holds of our kinds.
+type finder struct {
+	bareName    string
+	configs     []Config
+	assignments []Assignment
+	// kinds are those of the documents that are not configs.
+	kinds []string
 }
 
 func find(name string, stdin io.Reader, bareName string) (*finder, error) {
-	data, err := Read(name, stdin, configLimitMiB)
+	data, err := readFile(name, stdin)
 	if err != nil {
 		return nil, err
 	}
@@ -91,28 +59,6 @@ func (f *finder) lacks(wanted string) error {
 		return errors.New("holds no document")
 	}
 	return fmt.Errorf("holds no %s, only: %s", wanted, strings.Join(sets.List(kinds), ", "))
-}
-
-func decodeDocuments(data []byte) ([]any, error) {
-	raw, err := Documents(data)
-	if err != nil {
-		return nil, err
-	}
-	documents := make([]any, len(raw))
-	for i := range raw {
-		if err := utiljson.Unmarshal(raw[i], &documents[i]); err != nil {
-			return nil, err
-		}
-	}
-	return documents, nil
-}
-
-type finder struct {
-	bareName    string
-	configs     []Config
-	assignments []Assignment
-	// kinds are those of the documents that are not configs.
-	kinds []string
 }
 
 func (f *finder) visit(document any) error {
@@ -136,13 +82,13 @@ func (f *finder) visit(document any) error {
 func (f *finder) visitObject(document map[string]any) error {
 	object := unstructured.Unstructured{Object: document}
 	kind, group := object.GetKind(), object.GroupVersionKind().Group
-	ourKinds := slices.Concat([]string{configKind}, schedconfig.Kinds, slices.Sorted(maps.Keys(assignmentKinds)))
-	likelyKind := configKind
+	ourKinds := slices.Concat([]string{operand.ConfigKind}, schedconfig.Kinds, slices.Sorted(maps.Keys(assignmentKinds)))
+	likelyKind := operand.ConfigKind
 	if group == assignmentsv1alpha1.GroupName {
 		likelyKind = groupKind + ", PodAssignmentRule or ClusterPodAssignmentRule"
 	}
 	switch {
-	case kind == configKind:
+	case kind == operand.ConfigKind:
 		return f.addConfig(document)
 	case assignmentKinds[kind] != nil:
 		assignment, err := assignmentKinds[kind](document)
@@ -208,7 +154,7 @@ func (f *finder) addBare(file map[string]any) error {
 		return err
 	}
 	config := &v1alpha1.KubeSchedulerOperatorConfig{}
-	config.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(configKind))
+	config.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(operand.ConfigKind))
 	config.Name = f.bareName
 	config.Spec.KubeSchedulerConfig.Raw = override
 	f.configs = append(f.configs, Config{Object: config, Bare: true})
@@ -219,20 +165,4 @@ func (f *finder) addConfig(document map[string]any) error {
 	config, problems, err := decode[v1alpha1.KubeSchedulerOperatorConfig](document, v1alpha1.GroupVersion)
 	f.configs = append(f.configs, Config{Object: config, Errors: problems})
 	return err
-}
-
-// decode returns what can be read of a document, and what is wrong with the rest.
-func decode[T any](document map[string]any, version schema.GroupVersion) (*T, []schedconfig.Problem, error) {
-	// A status comes with kubectl get, perhaps from a newer operator, and applying the file ignores it.
-	delete(document, "status")
-	problems := schedconfig.CheckFields[T](document)
-	if got, _ := document["apiVersion"].(string); got != version.String() {
-		problems = append(problems, schedconfig.Problem{Path: "apiVersion", Message: fmt.Sprintf("must be %s, not %q", version, got)})
-	}
-	readable, err := json.Marshal(document)
-	if err != nil {
-		return nil, nil, err
-	}
-	object := new(T)
-	return object, problems, utiljson.Unmarshal(readable, object)
 }
