@@ -1,17 +1,13 @@
 package cmd
 
 import (
-	"context"
-	"fmt"
-	"io"
-	"strings"
-	"text/tabwriter"
+	"slices"
 
 	"github.com/spf13/cobra"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
 	assignmentsv1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/input"
 )
 
 type (
@@ -28,36 +24,14 @@ func newAssignmentsCommand() *cobra.Command {
 	return command
 }
 
-func (c *clients) groups(ctx context.Context) ([]*nodeGroup, error) {
-	ctx, cancel := context.WithTimeout(ctx, firstAnswerLimit)
-	defer cancel()
-	list, err := c.assignments.NodeAssignmentGroups().List(ctx, metav1.ListOptions{})
-	if apierrors.IsNotFound(err) {
-		return nil, c.lacksCRD("NodeAssignmentGroup")
+func assignmentNamed(spec *v1alpha1.NodeAssignmentGroupSpec, name string) *v1alpha1.NodeAssignment {
+	if i := slices.IndexFunc(spec.Assignments, func(a v1alpha1.NodeAssignment) bool { return a.Name == name }); i >= 0 {
+		return &spec.Assignments[i]
 	}
-	if err != nil {
-		return nil, c.failed("listing the groups", err)
+	if spec.DefaultAssignment != nil && spec.DefaultAssignment.Name == name {
+		return spec.DefaultAssignment
 	}
-	return pointersTo(list.Items), nil
+	return nil
 }
 
-// printTables prints each table with columns of its own, and an empty line between them.
-func printTables(w io.Writer, tables ...[][]string) error {
-	var text strings.Builder
-	for i, rows := range tables {
-		if i > 0 {
-			text.WriteByte('\n')
-		}
-		for _, row := range rows {
-			for j := range row {
-				row[j] = printable(row[j])
-			}
-			fmt.Fprintln(&text, strings.TrimRight(strings.Join(row, "\t"), "\t"))
-		}
-	}
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	if _, err := io.WriteString(table, text.String()); err != nil {
-		return err
-	}
-	return table.Flush()
-}
+func kindOf(object input.Object) string { return object.GetObjectKind().GroupVersionKind().Kind }

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/yaml"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/input"
 )
@@ -60,18 +60,10 @@ func (c creation) run(object input.Object) error {
 
 func (c creation) print(object input.Object) error {
 	w := c.command.OutOrStdout()
-	switch {
-	case *c.format == formatJSON:
-		return printJSON(w, object)
-	case *c.format == formatYAML || *c.dryRun:
-		document, err := yaml.Marshal(object)
-		if err != nil {
-			return err
-		}
-		return printLines(w, string(document))
-	default:
-		return printLines(w, kindOf(object)+" "+object.GetName()+" created")
+	if *c.format == formatText && !*c.dryRun {
+		return printText(w, kindOf(object)+" "+object.GetName()+" created")
 	}
+	return printData(w, object, *c.format)
 }
 
 func (c *clients) create(ctx context.Context, object input.Object) (err error) {
@@ -97,4 +89,21 @@ func (c *clients) create(ctx context.Context, object input.Object) (err error) {
 	}
 }
 
-func kindOf(object input.Object) string { return object.GetObjectKind().GroupVersionKind().Kind }
+// parsePairs reads a flag's KEY=VALUE lists. It refuses an empty one, which is more likely an unset shell
+// variable than a wish to select everything.
+func parsePairs(flag string, lists ...string) (map[string]string, error) {
+	var pairs labels.Set
+	for _, list := range lists {
+		for text := range strings.SplitSeq(list, ",") {
+			pair, err := labels.ConvertSelectorToLabelsMap(text)
+			if err != nil || len(pair) == 0 {
+				return nil, usageErrorf("--%s must be valid labels as KEY=VALUE, separated by commas, not %q", flag, text)
+			}
+			if labels.Conflicts(pairs, pair) {
+				return nil, usageErrorf("--%s gives the key of %q two values, and nothing has both", flag, text)
+			}
+			pairs = labels.Merge(pairs, pair)
+		}
+	}
+	return pairs, nil
+}

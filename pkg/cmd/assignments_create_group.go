@@ -1,13 +1,11 @@
 package cmd
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
 )
@@ -84,16 +82,6 @@ func (f groupFlags) spec() (spec v1alpha1.NodeAssignmentGroupSpec, err error) {
 	return spec, nil
 }
 
-func assignmentNamed(spec *v1alpha1.NodeAssignmentGroupSpec, name string) *v1alpha1.NodeAssignment {
-	if i := slices.IndexFunc(spec.Assignments, func(a v1alpha1.NodeAssignment) bool { return a.Name == name }); i >= 0 {
-		return &spec.Assignments[i]
-	}
-	if spec.DefaultAssignment != nil && spec.DefaultAssignment.Name == name {
-		return spec.DefaultAssignment
-	}
-	return nil
-}
-
 func parseAssignment(text string) (v1alpha1.NodeAssignment, error) {
 	name, sizes, _ := strings.Cut(text, "=")
 	assignment := v1alpha1.NodeAssignment{Name: name}
@@ -110,23 +98,4 @@ func parseAssignment(text string) (v1alpha1.NodeAssignment, error) {
 		*target = new(int32(n))
 	}
 	return assignment, nil
-}
-
-// parsePairs reads a flag's KEY=VALUE lists. It refuses an empty one, which is more likely an unset shell
-// variable than a wish to select everything.
-func parsePairs(flag string, lists ...string) (map[string]string, error) {
-	var pairs labels.Set
-	for _, list := range lists {
-		for text := range strings.SplitSeq(list, ",") {
-			pair, err := labels.ConvertSelectorToLabelsMap(text)
-			if err != nil || len(pair) == 0 {
-				return nil, usageErrorf("--%s must be valid labels as KEY=VALUE, separated by commas, not %q", flag, text)
-			}
-			if labels.Conflicts(pairs, pair) {
-				return nil, usageErrorf("--%s gives the key of %q two values, and nothing has both", flag, text)
-			}
-			pairs = labels.Merge(pairs, pair)
-		}
-	}
-	return pairs, nil
 }

@@ -54,7 +54,7 @@ func readGroups(command *cobra.Command, file string) ([]*nodeGroup, error) {
 	found, err := input.ReadAssignments(file, command.InOrStdin())
 	verdicts := judgeAssignments(file, found)
 	if err != nil {
-		verdicts = unreadable(file, err)
+		verdicts = unreadableFile(file, err)
 	}
 	if err := reportVerdicts(command.ErrOrStderr(), verdicts); err != nil {
 		return nil, err
@@ -74,13 +74,13 @@ func readGroups(command *cobra.Command, file string) ([]*nodeGroup, error) {
 }
 
 func printPlan(w io.Writer, groups []*nodeGroup, all []*corev1.Node, now time.Time) error {
-	moves := [][]string{{"GROUP", "NODE", "FROM", "TO"}}
-	counts := [][]string{{"GROUP", "ASSIGNMENT", "NODES", "DESIRED"}}
-	var notes [][]string
+	moves := table{{"GROUP", "NODE", "FROM", "TO"}}
+	counts := table{{"GROUP", "ASSIGNMENT", "NODES", "DESIRED"}}
+	var notes table
 	for _, group := range groups {
 		allocation := nodes.Allocate(group, all, now)
 		for _, node := range all {
-			from, to := assignmentOf(node, group.Name), plannedCell(assignmentNamed(&group.Spec, allocation.Assigned[node.Name]))
+			from, to := assignmentCell(node, group.Name), plannedCell(assignmentNamed(&group.Spec, allocation.Assigned[node.Name]))
 			if from != to {
 				moves = append(moves, []string{group.Name, node.Name, from, to})
 			}
@@ -96,12 +96,12 @@ func printPlan(w io.Writer, groups []*nodeGroup, all []*corev1.Node, now time.Ti
 		}
 	}
 	if len(moves) == 1 {
-		moves = [][]string{{"No node would move."}}
+		moves = table{{"No node would move."}}
 	}
 	return printTables(w, moves, counts, append(notes, []string{"Nothing was written."}))
 }
 
-// plannedCell is what assignmentOf will say of a member.
+// plannedCell is what assignmentCell will say of a member.
 func plannedCell(assignment *v1alpha1.NodeAssignment) string {
 	switch {
 	case assignment == nil:

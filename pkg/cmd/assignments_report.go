@@ -10,11 +10,10 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	nodeutil "k8s.io/component-helpers/node/util"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
 )
-
-const emptyCell = "-"
 
 func newReportCommand() *cobra.Command {
 	command := &cobra.Command{
@@ -25,37 +24,33 @@ func newReportCommand() *cobra.Command {
 	}
 	connection := addConnectionFlags(command)
 
-	command.RunE = func(command *cobra.Command, _ []string) error {
-		clients, err := connection.clients()
-		if err != nil {
-			return err
-		}
+	command.RunE = connection.withClients(func(command *cobra.Command, clients *clients, _ []string) error {
 		groups, err := clients.groups(command.Context())
 		if err != nil {
 			return err
 		}
 		if len(groups) == 0 {
-			return printLines(command.OutOrStdout(), "There is no group. Make one with: assignments create group")
+			return printText(command.OutOrStdout(), "There is no group. Make one with: assignments create group")
 		}
 		nodes, err := clients.nodes(command.Context())
 		if err != nil {
 			return err
 		}
 		return printReport(command.OutOrStdout(), groups, nodes)
-	}
+	})
 	return command
 }
 
 func printReport(w io.Writer, groups []*nodeGroup, nodes []*corev1.Node) error {
-	members, states := [][]string{{"NODE", "STATUS"}}, [][]string{{"GROUP", "STATE", "ASSIGNED/DESIRED", "MESSAGE"}}
+	members, states := table{{"NODE", "STATUS"}}, table{{"GROUP", "STATE", "ASSIGNED/DESIRED", "MESSAGE"}}
 	for _, group := range groups {
 		members[0] = append(members[0], group.Name)
 		states = append(states, groupRow(group))
 	}
 	for _, node := range nodes {
-		row := []string{node.Name, nodeStatus(node)}
+		row := []string{node.Name, nodeStatusCell(node)}
 		for _, group := range groups {
-			row = append(row, marksOf(node, group.Name))
+			row = append(row, marksCell(node, group.Name))
 		}
 		members = append(members, row)
 	}
@@ -83,11 +78,9 @@ func groupRow(group *nodeGroup) []string {
 	return []string{group.Name, string(group.Status.State), cmp.Or(strings.Join(counts, ", "), emptyCell), strings.Join(slices.Compact(messages), " ")}
 }
 
-func nodeStatus(node *corev1.Node) string {
+func nodeStatusCell(node *corev1.Node) string {
 	status := "NotReady"
-	if slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-	}) {
+	if _, ready := nodeutil.GetNodeCondition(&node.Status, corev1.NodeReady); ready != nil && ready.Status == corev1.ConditionTrue {
 		status = "Ready"
 	}
 	if node.Spec.Unschedulable {
@@ -99,16 +92,16 @@ func nodeStatus(node *corev1.Node) string {
 	return status
 }
 
-// marksOf returns ASSIGNMENT[:EFFECT], and the PackLeft state if there is one.
-func marksOf(node *corev1.Node, group string) string {
-	text := assignmentOf(node, group)
+// marksCell returns ASSIGNMENT[:EFFECT], and the PackLeft state if there is one.
+func marksCell(node *corev1.Node, group string) string {
+	text := assignmentCell(node, group)
 	if state, packed := node.Labels[v1alpha1.PackLeftKeyPrefix+group]; packed {
 		text += " (" + state + ")"
 	}
 	return text
 }
 
-func assignmentOf(node *corev1.Node, group string) string {
+func assignmentCell(node *corev1.Node, group string) string {
 	key := v1alpha1.GroupKeyPrefix + group
 	text := cmp.Or(node.Labels[key], emptyCell)
 	for _, taint := range node.Spec.Taints {

@@ -1,34 +1,18 @@
 package cmd
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"net/url"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
-	assignmentsclient "github.com/scheduler-operator/kube-scheduler-operator/pkg/generated/clientset/versioned/typed/assignments/v1alpha1"
-	configclient "github.com/scheduler-operator/kube-scheduler-operator/pkg/generated/clientset/versioned/typed/kubescheduler/v1alpha1"
-	visibilityclient "github.com/scheduler-operator/kube-scheduler-operator/pkg/generated/clientset/versioned/typed/visibility/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedconfig"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/generated/clientset/versioned"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/version"
 )
-
-// firstAnswerLimit keeps a command from hanging on an address where nothing answers.
-const firstAnswerLimit = 30 * time.Second
-
-type operatorConfig = v1alpha1.KubeSchedulerOperatorConfig
 
 // connection finds the cluster as kubectl does: by flags, KUBECONFIG, the home folder, or from inside a pod.
 type connection struct{ clientcmd.ClientConfig }
@@ -54,15 +38,6 @@ func (c connection) restConfig() (*rest.Config, error) {
 	return config, nil
 }
 
-// clients talk to one cluster.
-type clients struct {
-	host        string
-	kube        kubernetes.Interface
-	configs     configclient.KubeSchedulerOperatorConfigInterface
-	assignments assignmentsclient.AssignmentsV1alpha1Interface
-	visibility  visibilityclient.VisibilityV1alpha1Interface
-}
-
 func (c connection) clients() (*clients, error) {
 	config, err := c.restConfig()
 	if err != nil {
@@ -73,99 +48,43 @@ func (c connection) clients() (*clients, error) {
 	if err != nil {
 		return nil, fmt.Errorf("setting up the client: %w", err)
 	}
-	ours, err := configclient.NewForConfig(config)
+	ours, err := versioned.NewForConfig(config)
 	if err != nil {
 		return nil, fmt.Errorf("setting up the client: %w", err)
 	}
-	assignments, err := assignmentsclient.NewForConfig(config)
-	if err != nil {
-		return nil, fmt.Errorf("setting up the client: %w", err)
-	}
-	visibility, err := visibilityclient.NewForConfig(config)
-	if err != nil {
-		return nil, fmt.Errorf("setting up the client: %w", err)
-	}
-	return &clients{host: config.Host, kube: kube, configs: ours.KubeSchedulerOperatorConfigs(), assignments: assignments, visibility: visibility}, nil
+	return &clients{
+		host:        config.Host,
+		kube:        kube,
+		configs:     ours.KubeSchedulerV1alpha1().KubeSchedulerOperatorConfigs(),
+		assignments: ours.AssignmentsV1alpha1(),
+		visibility:  ours.VisibilityV1alpha1(),
+	}, nil
 }
 
-func (c *clients) lacksCRD(kind string) error {
-	return fmt.Errorf("the cluster at %s has no %s CRD; install the operator first", c.host, kind)
-}
+type runFunc = func(command *cobra.Command, args []string) error
 
-// failed says what a request was for or, if it got no answer, which cluster was meant.
-func (c *clients) failed(doing string, err error) error {
-	if unanswered, ok := errors.AsType[*url.Error](err); ok {
-		return fmt.Errorf("cannot reach the cluster at %s: %w", c.host, unanswered.Err)
-	}
-	return fmt.Errorf("%s: %w", doing, err)
-}
-
-// listConfigs tells a missing CRD from a missing config, which a request for one name does not.
-func (c *clients) listConfigs(ctx context.Context) ([]operatorConfig, error) {
-	ctx, cancel := context.WithTimeout(ctx, firstAnswerLimit)
-	defer cancel()
-	list, err := c.configs.List(ctx, metav1.ListOptions{})
-	if apierrors.IsNotFound(err) {
-		return nil, c.lacksCRD(operand.ConfigKind)
-	}
-	if err != nil {
-		return nil, c.failed("listing the configs", err)
-	}
-	return list.Items, nil
-}
-
-// config returns the config that a command's optional NAME argument names.
-func (c *clients) config(ctx context.Context, args []string) (*operatorConfig, error) {
-	name := v1alpha1.PrimaryName
-	if len(args) > 0 {
-		name = args[0]
-	}
-	configs, err := c.listConfigs(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var names []string
-	for i := range configs {
-		if configs[i].Name == name {
-			return &configs[i], nil
+// withClients makes the RunE of a command that starts by connecting. Checks of usage belong in its PreRunE.
+func (c connection) withClients(run func(*cobra.Command, *clients, []string) error) runFunc {
+	return func(command *cobra.Command, args []string) error {
+		clients, err := c.clients()
+		if err != nil {
+			return err
 		}
-		names = append(names, configs[i].Name)
+		return run(command, clients, args)
 	}
-	if len(names) == 0 {
-		return nil, fmt.Errorf("there is no config %q, nor any other; create one with kubectl apply", name)
-	}
-	if meant := schedconfig.Suggest(name, names); meant != "" {
-		return nil, fmt.Errorf("there is no config %q; did you mean %s?", name, meant)
-	}
-	return nil, fmt.Errorf("there is no config %q; the cluster has: %s", name, strings.Join(names, ", "))
 }
 
-// revision returns a stored revision, and the spec that it came from.
-func (c *clients) revision(ctx context.Context, config, id string) (*operand.Revision, *v1alpha1.KubeSchedulerOperatorConfigSpec, error) {
-	configMap, err := c.kube.CoreV1().ConfigMaps(operand.Namespace).Get(ctx, operand.ConfigMapName(config, id), metav1.GetOptions{})
-	if err != nil {
-		return nil, nil, c.failed("reading revision "+id, err)
-	}
-	revision, err := operand.LoadRevision(configMap)
-	if err != nil {
-		return nil, nil, err
-	}
-	spec, err := revision.Spec()
-	return revision, spec, err
-}
-
-func (c *clients) nodes(ctx context.Context) ([]*corev1.Node, error) {
-	list, err := c.kube.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return nil, c.failed("listing the nodes", err)
-	}
-	return pointersTo(list.Items), nil
-}
-
-func pointersTo[T any](items []T) []*T {
-	pointers := make([]*T, len(items))
-	for i := range items {
-		pointers[i] = &items[i]
-	}
-	return pointers
+// withConfig is withClients for a command whose optional argument names a config, by default the primary.
+func (c connection) withConfig(run func(*cobra.Command, *clients, *operatorConfig) error) runFunc {
+	return c.withClients(func(command *cobra.Command, clients *clients, args []string) error {
+		name := v1alpha1.PrimaryName
+		if len(args) > 0 {
+			name = args[0]
+		}
+		config, err := clients.config(command.Context(), name)
+		if err != nil {
+			return err
+		}
+		return run(command, clients, config)
+	})
 }

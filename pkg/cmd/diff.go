@@ -39,7 +39,7 @@ As with kubectl diff, the exit code is 0 for no difference, 1 for a difference, 
 	command.RunE = func(command *cobra.Command, args []string) error {
 		text, err := diffFile(command, connection, args[0], *name)
 		if err == nil {
-			err = printLines(command.OutOrStdout(), text)
+			err = printText(command.OutOrStdout(), text)
 		}
 		switch {
 		case err != nil:

@@ -4,18 +4,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
-	"github.com/spf13/cobra"
-)
+	"sigs.k8s.io/yaml"
 
-const (
-	formatText = "text"
-	formatJSON = "json"
-	formatYAML = "yaml"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedconfig"
 )
 
 // printable escapes control characters, so that text from a file or a cluster can neither drive the
@@ -58,28 +53,53 @@ func printJSON(w io.Writer, value any) error {
 	return err
 }
 
-// outputFlag is -o, which takes one of a few formats.
-type outputFlag struct {
-	format  string
-	allowed []string
-}
-
-// addOutputFlag gives a command -o, and returns where the choice will be. The first format is the default.
-func addOutputFlag(command *cobra.Command, formats ...string) *string {
-	flag := &outputFlag{format: formats[0], allowed: formats}
-	command.Flags().VarP(flag, "output", "o", "output format: "+strings.Join(formats, " or "))
-	// This fails only for a flag that does not exist.
-	_ = command.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
-	return &flag.format
-}
-
-func (f *outputFlag) String() string { return f.format }
-func (f *outputFlag) Type() string   { return "format" }
-
-func (f *outputFlag) Set(format string) error {
-	if !slices.Contains(f.allowed, format) {
-		return fmt.Errorf("must be %s", strings.Join(f.allowed, " or "))
+// printText prints text of which only the line breaks are trusted.
+func printText(w io.Writer, text string) error {
+	for line := range strings.Lines(text) {
+		if _, err := fmt.Fprintln(w, printable(strings.TrimSuffix(line, "\n"))); err != nil {
+			return err
+		}
 	}
-	f.format = format
+	return nil
+}
+
+func redactedYAML(value any) ([]byte, error) {
+	document, err := yaml.Marshal(value)
+	if err != nil {
+		return nil, err
+	}
+	return schedconfig.Redact(document)
+}
+
+// printData prints JSON if that is the format, and otherwise YAML.
+func printData(w io.Writer, value any, format string) error {
+	if format == formatJSON {
+		return printJSON(w, value)
+	}
+	document, err := yaml.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return printText(w, string(document))
+}
+
+// printDocumentsAsJSON prints YAML documents as one List, or else one after another.
+func printDocumentsAsJSON(w io.Writer, documents [][]byte, asList bool) error {
+	var items []json.RawMessage
+	for _, document := range documents {
+		item, err := yaml.YAMLToJSON(document)
+		if err != nil {
+			return err
+		}
+		items = append(items, item)
+	}
+	if asList {
+		return printJSON(w, map[string]any{"apiVersion": "v1", "kind": "List", "items": items})
+	}
+	for _, item := range items {
+		if err := printJSON(w, item); err != nil {
+			return err
+		}
+	}
 	return nil
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/duration"
-	"sigs.k8s.io/yaml"
 
 	visibility "github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/visibility/v1alpha1"
 )
@@ -37,16 +36,13 @@ which they are placed. The exit code is 1 if POD is given and is not pending.`,
 	format := addOutputFlag(command, formatText, formatJSON, formatYAML)
 	command.MarkFlagsMutuallyExclusive("namespace", "all-namespaces")
 
-	command.RunE = func(command *cobra.Command, args []string) error {
+	command.RunE = connection.withClients(func(command *cobra.Command, clients *clients, args []string) error {
 		query := pendingQuery{scheduler: *scheduler}
 		if len(args) > 0 {
 			query.pod = args[0]
 		}
-		clients, err := connection.clients()
-		if err != nil {
-			return err
-		}
 		if !*everywhere {
+			var err error
 			if query.namespace, _, err = connection.Namespace(); err != nil {
 				return fmt.Errorf("reading the kubeconfig: %w", err)
 			}
@@ -72,7 +68,7 @@ which they are placed. The exit code is 1 if POD is given and is not pending.`,
 		default:
 			return printPending(stdout, pods, *everywhere, time.Now())
 		}
-	}
+	})
 	return command
 }
 
@@ -88,7 +84,7 @@ func (q pendingQuery) scope() string {
 }
 
 func printPending(w io.Writer, pods []visibility.PendingWorkload, withNamespace bool, now time.Time) error {
-	rows := [][]string{{"NAMESPACE", "POD", "SCHEDULER", "POSITION", "PRIORITY", "AGE", "STATE", "MESSAGE"}}
+	rows := table{{"NAMESPACE", "POD", "SCHEDULER", "POSITION", "PRIORITY", "AGE", "STATE", "MESSAGE"}}
 	for i := range pods {
 		pod := &pods[i]
 		rows = append(rows, []string{
@@ -102,15 +98,4 @@ func printPending(w io.Writer, pods []visibility.PendingWorkload, withNamespace 
 		}
 	}
 	return printTables(w, rows)
-}
-
-func printData(w io.Writer, value any, format string) error {
-	if format == formatJSON {
-		return printJSON(w, value)
-	}
-	document, err := yaml.Marshal(value)
-	if err != nil {
-		return err
-	}
-	return printLines(w, string(document))
 }

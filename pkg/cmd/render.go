@@ -2,8 +2,6 @@ package cmd
 
 import (
 	"bytes"
-	"encoding/json"
-	"io"
 
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
@@ -75,25 +73,4 @@ func renderDocuments(verdicts []verdict, configOnly bool) ([][]byte, error) {
 		documents[i] = redacted
 	}
 	return documents, nil
-}
-
-// printDocumentsAsJSON prints YAML documents as one List, or else one after another.
-func printDocumentsAsJSON(w io.Writer, documents [][]byte, asList bool) error {
-	var items []json.RawMessage
-	for _, document := range documents {
-		item, err := yaml.YAMLToJSON(document)
-		if err != nil {
-			return err
-		}
-		items = append(items, item)
-	}
-	if asList {
-		return printJSON(w, map[string]any{"apiVersion": "v1", "kind": "List", "items": items})
-	}
-	for _, item := range items {
-		if err := printJSON(w, item); err != nil {
-			return err
-		}
-	}
-	return nil
 }

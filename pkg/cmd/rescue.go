@@ -26,13 +26,9 @@ The exit code is 1 if a pod is left without a node.`,
 		Args: cobra.NoArgs,
 	}
 	connection := addConnectionFlags(command)
-	command.RunE = func(command *cobra.Command, _ []string) error {
-		clients, err := connection.clients()
-		if err != nil {
-			return err
-		}
+	command.RunE = connection.withClients(func(command *cobra.Command, clients *clients, _ []string) error {
 		return bindStuckPods(command.Context(), clients, command.OutOrStdout())
-	}
+	})
 	return command
 }
 

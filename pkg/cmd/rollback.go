@@ -39,19 +39,14 @@ good one before it. The spec rolls out like any edit. Pods that are already plac
 	to := command.Flags().String("to", "", "the revision to return to, as status lists it")
 	dryRun := command.Flags().Bool("dry-run", false, "print the config, redacted, and change nothing")
 
-	command.RunE = func(command *cobra.Command, args []string) error {
+	command.PreRunE = func(command *cobra.Command, _ []string) error {
 		if command.Flags().Changed("to") && *to == "" {
 			return usageErrorf("--to needs a revision")
 		}
-		clients, err := connection.clients()
-		if err != nil {
-			return err
-		}
+		return nil
+	}
+	command.RunE = connection.withConfig(func(command *cobra.Command, clients *clients, config *operatorConfig) error {
 		ctx, stdout := command.Context(), command.OutOrStdout()
-		config, err := clients.config(ctx, args)
-		if err != nil {
-			return err
-		}
 		target, err := rollbackTarget(config, *to)
 		if err != nil {
 			return err
@@ -71,7 +66,7 @@ good one before it. The spec rolls out like any edit. Pods that are already plac
 			return printRestored(stdout, config.Name, target, written)
 		}
 		return restore(ctx, clients, config, target, written, stdout)
-	}
+	})
 	return command
 }
 
@@ -136,7 +131,7 @@ func printRestored(w io.Writer, name, target string, spec map[string]any) error 
 	if err != nil {
 		return err
 	}
-	return printLines(w, fmt.Sprintf("# The spec of revision %s. Nothing was changed.\n%s", target, document))
+	return printText(w, fmt.Sprintf("# The spec of revision %s. Nothing was changed.\n%s", target, document))
 }
 
 func restore(ctx context.Context, clients *clients, config *operatorConfig, target string, spec map[string]any, w io.Writer) error {

@@ -4,38 +4,15 @@ package cmd
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/version"
 )
-
-const (
-	exitFailure = 1
-	exitUsage   = 2
-	exitTrouble = 2
-)
-
-// errReported fails a command that has already said why.
-var errReported = errors.New("already reported")
-
-// usageError is a mistake on the command line that only the command itself can see.
-type usageError struct{ error }
-
-func usageErrorf(format string, args ...any) error {
-	return usageError{fmt.Errorf(format, args...)}
-}
-
-// troubleError is a failure of diff, whose exit code 1 means a difference.
-type troubleError struct{ error }
-
-func (e troubleError) Unwrap() error { return e.error }
 
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
@@ -108,38 +85,5 @@ func noteStart(command *cobra.Command, started *bool) {
 	}
 	for _, child := range command.Commands() {
 		noteStart(child, started)
-	}
-}
-
-func printError(w io.Writer, err error) {
-	prefix := "error: "
-	for line := range strings.SplitSeq(strings.TrimSpace(err.Error()), "\n") {
-		printLine(w, "%s%s", prefix, strings.ReplaceAll(line, "\t", "  "))
-		prefix = "  "
-	}
-}
-
-// interruptibleReader lets Ctrl-C end a command that waits for standard input.
-type interruptibleReader struct {
-	done   <-chan struct{}
-	reader io.Reader
-}
-
-func (r interruptibleReader) Read(p []byte) (int, error) {
-	var (
-		n        int
-		err      error
-		buffer   = make([]byte, len(p))
-		finished = make(chan struct{})
-	)
-	go func() {
-		n, err = r.reader.Read(buffer)
-		close(finished)
-	}()
-	select {
-	case <-finished:
-		return copy(p, buffer[:n]), err
-	case <-r.done:
-		return 0, errors.New("interrupted")
 	}
 }

@@ -5,16 +5,13 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/duration"
-	"sigs.k8s.io/yaml"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedconfig"
 )
 
 func newStatusCommand() *cobra.Command {
@@ -33,77 +30,75 @@ config is degraded or the time runs out.`,
 	timeout := command.Flags().Duration("timeout", 10*time.Minute, "how long --wait waits; 0 is for ever")
 	format := addOutputFlag(command, formatText, formatJSON, formatYAML)
 
-	command.RunE = func(command *cobra.Command, args []string) error {
+	command.PreRunE = func(command *cobra.Command, _ []string) error {
 		if *timeout < 0 {
 			return usageErrorf("--timeout must not be negative")
 		}
 		if command.Flags().Changed("timeout") && !*wait {
 			return usageErrorf("--timeout needs --wait")
 		}
-		clients, err := connection.clients()
-		if err != nil {
-			return err
-		}
+		return nil
+	}
+	command.RunE = connection.withConfig(func(command *cobra.Command, clients *clients, config *operatorConfig) error {
 		ctx, stdout := command.Context(), command.OutOrStdout()
-		config, err := clients.config(ctx, args)
-		if err != nil {
-			return err
-		}
 		switch {
 		case *wait && *format == formatText:
-			_, err = follow(ctx, clients, config, *timeout, stdout)
+			_, err := follow(ctx, clients, config, *timeout, stdout)
 			return err
 		case *wait:
-			config, err = follow(ctx, clients, config, *timeout, command.ErrOrStderr())
-			return cmp.Or(printConfig(stdout, config, *format), err)
+			last, err := follow(ctx, clients, config, *timeout, command.ErrOrStderr())
+			return cmp.Or(printConfig(stdout, last, *format), err)
 		case *format == formatText:
 			return printStatus(stdout, config, time.Now())
 		default:
 			return printConfig(stdout, config, *format)
 		}
-	}
+	})
 	return command
 }
 
 func printStatus(w io.Writer, config *operatorConfig, now time.Time) error {
 	status := &config.Status
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	row := func(cells ...string) {
-		for i := range cells {
-			cells[i] = printable(cells[i])
-		}
-		_, _ = fmt.Fprintln(table, strings.TrimRight(strings.Join(cells, "\t"), "\t")) // Flush reports a failure.
-	}
-
-	row("Config:", config.Name)
-	row("Asked for:", askedFor(config))
-	row("Runs:", running(status))
-	row("Profiles:", cmp.Or(strings.Join(status.Profiles, ", "), "none"))
-	row("Leader:", cmp.Or(status.Leader, "none"))
+	tables := []table{{
+		{"Config:", config.Name},
+		{"Asked for:", askedFor(config)},
+		{"Runs:", running(status)},
+		{"Profiles:", cmp.Or(strings.Join(status.Profiles, ", "), "none")},
+		{"Leader:", cmp.Or(status.Leader, "none")},
+	}}
 	if len(status.Conditions) > 0 {
-		row()
-		row("CONDITION", "STATUS", "REASON", "MESSAGE")
-	}
-	for _, c := range status.Conditions {
-		lines := strings.Split(c.Message, "\n")
-		row(c.Type, string(c.Status), c.Reason, cmp.Or(lines[0], "-"))
-		for _, line := range lines[1:] {
-			row("", "", "", line)
-		}
+		tables = append(tables, conditionsTable(status))
 	}
 	if len(status.History) > 0 {
-		row()
-		row("REVISION", "OUTCOME", "AGE", "MESSAGE")
+		tables = append(tables, historyTable(status, now))
 	}
-	for _, entry := range status.History {
-		row(entry.Revision, string(entry.Outcome), duration.HumanDuration(now.Sub(entry.FinishedAt.Time)), cmp.Or(entry.Message, "-"))
-	}
-	row()
+	var notes table
 	for _, warning := range status.Warnings {
-		row("warning: " + warning)
+		notes = append(notes, []string{"warning: " + warning})
 	}
-	row(assess(config).advice)
-	return table.Flush()
+	notes = append(notes, []string{assess(config).advice})
+	return printTables(w, append(tables, notes)...)
+}
+
+func conditionsTable(status *v1alpha1.KubeSchedulerOperatorConfigStatus) table {
+	rows := table{{"CONDITION", "STATUS", "REASON", "MESSAGE"}}
+	for _, c := range status.Conditions {
+		lines := strings.Split(c.Message, "\n")
+		rows = append(rows, []string{c.Type, string(c.Status), c.Reason, cmp.Or(lines[0], emptyCell)})
+		for _, line := range lines[1:] {
+			rows = append(rows, []string{"", "", "", line})
+		}
+	}
+	return rows
+}
+
+func historyTable(status *v1alpha1.KubeSchedulerOperatorConfigStatus, now time.Time) table {
+	rows := table{{"REVISION", "OUTCOME", "AGE", "MESSAGE"}}
+	for _, entry := range status.History {
+		age := duration.HumanDuration(now.Sub(entry.FinishedAt.Time))
+		rows = append(rows, []string{entry.Revision, string(entry.Outcome), age, cmp.Or(entry.Message, emptyCell)})
+	}
+	return rows
 }
 
 func askedFor(config *operatorConfig) string {
@@ -142,23 +137,5 @@ func printConfig(w io.Writer, config *operatorConfig, format string) error {
 	if format == formatJSON {
 		return printDocumentsAsJSON(w, [][]byte{document}, false)
 	}
-	return printLines(w, string(document))
-}
-
-func redactedYAML(value any) ([]byte, error) {
-	document, err := yaml.Marshal(value)
-	if err != nil {
-		return nil, err
-	}
-	return schedconfig.Redact(document)
-}
-
-// printLines prints text of which only the line breaks are trusted.
-func printLines(w io.Writer, text string) error {
-	for line := range strings.Lines(text) {
-		if _, err := fmt.Fprintln(w, printable(strings.TrimSuffix(line, "\n"))); err != nil {
-			return err
-		}
-	}
-	return nil
+	return printText(w, string(document))
 }

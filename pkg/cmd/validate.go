@@ -31,7 +31,7 @@ go to standard error. The exit code is 1 if there is an error, and 2 for bad usa
 		for _, file := range files {
 			configs, assignments, err := input.ReadAll(file, command.InOrStdin(), flags.name)
 			if err != nil {
-				verdicts = append(verdicts, unreadable(file, err)...)
+				verdicts = append(verdicts, unreadableFile(file, err)...)
 				continue
 			}
 			verdicts = append(verdicts, judgeConfigs(file, configs, env)...)
@@ -39,7 +39,7 @@ go to standard error. The exit code is 1 if there is an error, and 2 for bad usa
 		}
 		result := reportVerdicts(command.ErrOrStderr(), verdicts)
 		if *format == formatJSON {
-			if err := printJSON(command.OutOrStdout(), validation{Valid: result == nil, Configs: verdicts}); err != nil {
+			if err := printJSON(command.OutOrStdout(), validateOutput{Valid: result == nil, Configs: verdicts}); err != nil {
 				return err
 			}
 			return result
@@ -54,8 +54,8 @@ go to standard error. The exit code is 1 if there is an error, and 2 for bad usa
 	return command
 }
 
-// validation is the output of validate -o json.
-type validation struct {
+// validateOutput is what validate prints with -o json.
+type validateOutput struct {
 	Valid   bool      `json:"valid"`
 	Configs []verdict `json:"configs"`
 }

@@ -5,42 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/util/version"
-
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/input"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedconfig"
 )
-
-// oldestMinor is the oldest Kubernetes whose scheduler the checks know.
-const oldestMinor = 31
-
-const fileHelp = `FILE is a path, or - for standard input. It holds a KubeSchedulerOperatorConfig, a bare
-scheduler file, a ConfigMap with one, or several of those, as YAML or JSON.`
-
-// offlineFlags stand in for what the operator would learn from a cluster.
-type offlineFlags struct {
-	name              string
-	kubernetesVersion string
-}
-
-func (f *offlineFlags) addTo(command *cobra.Command) {
-	command.Flags().StringVar(&f.name, "name", v1alpha1.PrimaryName, "the config that a bare scheduler file belongs to; any but the default is a secondary")
-	command.Flags().StringVar(&f.kubernetesVersion, "kubernetes-version", "", "the cluster's version, which picks the stock image and limits spec.version (default: the newest known)")
-}
-
-func (f *offlineFlags) environment() (operand.Environment, error) {
-	if f.kubernetesVersion == "" {
-		return operand.Offline(nil), nil
-	}
-	kubernetes, err := version.ParseGeneric(f.kubernetesVersion)
-	if err != nil || kubernetes.Major() != 1 || kubernetes.Minor() < oldestMinor {
-		return operand.Environment{}, usageErrorf("--kubernetes-version must be a version from 1.%d on, such as 1.36.3, not %q", oldestMinor, f.kubernetesVersion)
-	}
-	return operand.Offline(kubernetes), nil
-}
 
 // verdict is what became of one config, group or rule, or of a file in which none could be read.
 type verdict struct {
@@ -66,7 +35,7 @@ type finding struct {
 func judgeFile(file string, stdin io.Reader, bareName string, env operand.Environment) []verdict {
 	configs, err := input.ReadConfigs(file, stdin, bareName)
 	if err != nil {
-		return unreadable(file, err)
+		return unreadableFile(file, err)
 	}
 	return judgeConfigs(file, configs, env)
 }
@@ -78,7 +47,7 @@ func sourceOf(file string) string {
 	return file
 }
 
-func unreadable(file string, err error) []verdict {
+func unreadableFile(file string, err error) []verdict {
 	unread := verdict{File: file, Warnings: []finding{}, source: sourceOf(file)}
 	for line := range strings.SplitSeq(err.Error(), "\n") {
 		unread.Errors = append(unread.Errors, finding{Message: line})

@@ -4,9 +4,10 @@ import (
 	"slices"
 	"strings"
 
-	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/assignments/fieldcheck"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/assignments/nodes"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/assignments/rules"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/input"
@@ -49,15 +50,8 @@ func checkGroupOrRule(object input.Object) []schedconfig.Problem {
 }
 
 func checkRuleName(rule input.Object) field.ErrorList {
-	path := field.NewPath("metadata", "name")
-	if rule.GetName() == "" {
-		if rule.GetGenerateName() != "" {
-			return nil
-		}
-		return field.ErrorList{field.Required(path, "")}
+	if rule.GetName() == "" && rule.GetGenerateName() != "" {
+		return nil
 	}
-	if messages := apivalidation.NameIsDNSSubdomain(rule.GetName(), false); len(messages) > 0 {
-		return field.ErrorList{field.Invalid(path, rule.GetName(), messages[0])}
-	}
-	return nil
+	return fieldcheck.Name(rule.GetName(), field.NewPath("metadata", "name"), validation.IsDNS1123Subdomain)
 }
