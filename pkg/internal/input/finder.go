@@ -20,7 +20,10 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedconfig"
 )
 
-const groupKind = "NodeAssignmentGroup"
+const (
+	groupKind     = "NodeAssignmentGroup"
+	configMapKind = "ConfigMap"
+)
 
 var assignmentKinds = map[string]func(map[string]any) (Assignment, error){
 	groupKind:                  decodeAssignment[assignmentsv1alpha1.NodeAssignmentGroup],
@@ -83,6 +86,7 @@ func (f *finder) visitObject(document map[string]any) error {
 	object := unstructured.Unstructured{Object: document}
 	kind, group := object.GetKind(), object.GroupVersionKind().Group
 	ourKinds := slices.Concat([]string{operand.ConfigKind}, schedconfig.Kinds, slices.Sorted(maps.Keys(assignmentKinds)))
+	itemKind, isList := strings.CutSuffix(kind, "List")
 	likelyKind := operand.ConfigKind
 	if group == assignmentsv1alpha1.GroupName {
 		likelyKind = groupKind + ", PodAssignmentRule or ClusterPodAssignmentRule"
@@ -96,18 +100,31 @@ func (f *finder) visitObject(document map[string]any) error {
 		return err
 	case kind == "" && document["spec"] != nil:
 		return fmt.Errorf("holds a document with a spec but no kind; add kind: %s", likelyKind)
-	case strings.HasSuffix(kind, "List"):
+	case kind == "List":
 		return f.visit(document["items"])
+	case isList && (itemKind == configMapKind || slices.Contains(ourKinds, itemKind)):
+		return f.visitTypedList(object, itemKind)
 	case kind == "" || isSchedulerFile(document):
 		return f.addBare(document)
 	case schedconfig.Suggest(kind, ourKinds) != "" || group == v1alpha1.GroupName || group == assignmentsv1alpha1.GroupName:
 		return fmt.Errorf("kind: unknown kind %q; did you mean %s?", kind, cmp.Or(schedconfig.Suggest(kind, ourKinds), likelyKind))
 	}
 	f.kinds = append(f.kinds, kind)
-	if kind == "ConfigMap" {
+	if kind == configMapKind {
 		return f.visitConfigMap(object)
 	}
 	return nil
+}
+
+// visitTypedList gives the list's type to items without one, as kubectl does: the API server may leave theirs out.
+func (f *finder) visitTypedList(list unstructured.Unstructured, itemKind string) error {
+	items, _ := list.Object["items"].([]any)
+	for _, item := range items {
+		if item, ok := item.(map[string]any); ok && item["kind"] == nil && item["apiVersion"] == nil {
+			item["kind"], item["apiVersion"] = itemKind, list.GetAPIVersion()
+		}
+	}
+	return f.visit(list.Object["items"])
 }
 
 // isSchedulerFile recognises a scheduler file among other things, by its type or else by its fields.
