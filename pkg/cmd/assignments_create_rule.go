@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
@@ -116,7 +117,8 @@ func parseMemberships(flag string, texts []string) ([]membership, error) {
 	for _, text := range texts {
 		group, assignment, _ := strings.Cut(text, "/")
 		m := membership{v1alpha1.GroupKeyPrefix + group, assignment}
-		if _, err := labels.ValidatedSelectorFromSet(labels.Set{m.key: m.value}); err != nil || assignment == "" {
+		_, err := labels.ValidatedSelectorFromSet(labels.Set{m.key: m.value})
+		if err != nil || assignment == "" || len(validation.IsDNS1123Subdomain(group)) > 0 {
 			return nil, usageErrorf("--%s must be GROUP/ASSIGNMENT, such as pools/batch, not %q", flag, text)
 		}
 		memberships = append(memberships, m)

@@ -8,14 +8,6 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-func runOffline(t *testing.T, line, stdin string) (output string, code int) {
-	t.Helper()
-	t.Setenv("KUBECONFIG", t.TempDir()+"/none")
-	var text strings.Builder
-	code = Main(strings.Fields(line), strings.NewReader(stdin), &text, &text)
-	return text.String(), code
-}
-
 func TestCreateWritesWhatTheFlagsSay(t *testing.T) {
 	const key = "nag.assignments.kube-valet.io/g"
 	for flags, want := range map[string]string{
@@ -71,6 +63,8 @@ func TestCreateNamesTheMistake(t *testing.T) {
 		"group g --assign a=1 -l a=b,a=c":            "two values",
 		"rule r":                                     "would do nothing",
 		"rule R --require g/a":                       "metadata.name",
+		"rule r --require Pools/a":                   "GROUP/ASSIGNMENT",
+		"rule r --require g/a -n Team_A":             "metadata.namespace",
 		"rule r --require batch":                     "GROUP/ASSIGNMENT",
 		"rule r --apart-from app!=web":               "--apart-from must be",
 		"rule r --scheduler-name a":                  "needs --cluster-wide",

@@ -2,7 +2,6 @@ package cmd
 
 import (
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
@@ -62,7 +61,7 @@ func judgeConfigs(file string, configs []input.Config, env operand.Environment) 
 		v := verdict{
 			File:     file,
 			Name:     config.Object.Name,
-			Errors:   findings(config, slices.Concat(config.Errors, problems.Errors)),
+			Errors:   findings(config, schedconfig.JoinProblems(config.Errors, problems.Errors)),
 			Warnings: findings(config, problems.Warnings),
 			source:   sourceOf(file),
 			config:   config.Object,

@@ -20,11 +20,8 @@ func judgeAssignments(file string, assignments []input.Assignment) []verdict {
 	for _, a := range assignments {
 		v := verdict{File: file, Kind: kindOf(a.Object), Name: a.Object.GetName(), Errors: []finding{}, Warnings: []finding{}}
 		v.source = sourceOf(file) + " (" + strings.TrimSpace(v.Kind+" "+v.Name) + ")"
-		for _, problem := range slices.Concat(a.Errors, checkGroupOrRule(a.Object)) {
-			// A value that could not be read would be reported again, as missing.
-			if !slices.ContainsFunc(a.Errors, func(unread schedconfig.Problem) bool { return unread.Path == problem.Path && unread != problem }) {
-				v.Errors = append(v.Errors, finding(problem))
-			}
+		for _, problem := range schedconfig.JoinProblems(a.Errors, checkGroupOrRule(a.Object)) {
+			v.Errors = append(v.Errors, finding(problem))
 		}
 		v.Valid = len(v.Errors) == 0
 		verdicts = append(verdicts, v)
@@ -38,9 +35,9 @@ func checkGroupOrRule(object input.Object) []schedconfig.Problem {
 	case *nodeGroup:
 		errs = nodes.Check(object)
 	case *podRule:
-		errs = append(checkRuleName(object), rules.Check(object.Spec, true)...)
+		errs = slices.Concat(checkRuleName(object), checkNamespace(object.Namespace), rules.Check(object.Spec, true))
 	case *clusterRule:
-		errs = append(checkRuleName(object), rules.Check(object.Spec, false)...)
+		errs = slices.Concat(checkRuleName(object), rules.Check(object.Spec, false))
 	}
 	var problems []schedconfig.Problem
 	for _, err := range errs {
@@ -54,4 +51,12 @@ func checkRuleName(rule input.Object) field.ErrorList {
 		return nil
 	}
 	return fieldcheck.Name(rule.GetName(), field.NewPath("metadata", "name"), validation.IsDNS1123Subdomain)
+}
+
+// checkNamespace lets a file leave the namespace to whoever applies it.
+func checkNamespace(namespace string) field.ErrorList {
+	if namespace == "" {
+		return nil
+	}
+	return fieldcheck.Name(namespace, field.NewPath("metadata", "namespace"), validation.IsDNS1123Label)
 }

@@ -17,7 +17,8 @@ func decode[T any](document map[string]any, version schema.GroupVersion) (*T, []
 	delete(document, "status")
 	problems := schedconfig.CheckFields[T](document)
 	if got, _ := document["apiVersion"].(string); got != version.String() {
-		problems = append(problems, schedconfig.Problem{Path: "apiVersion", Message: fmt.Sprintf("must be %s, not %q", version, got)})
+		wrong := schedconfig.Problem{Path: "apiVersion", Message: fmt.Sprintf("must be %s, not %q", version, got)}
+		problems = schedconfig.JoinProblems(problems, []schedconfig.Problem{wrong})
 	}
 	readable, err := json.Marshal(document)
 	if err != nil {

@@ -6,9 +6,11 @@ import (
 	"maps"
 	"math"
 	"reflect"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
@@ -18,6 +20,22 @@ func CheckFields[T any](document map[string]any) []Problem {
 	c := newChecker(Options{})
 	c.checkValue(nil, document, reflect.TypeFor[T]())
 	return c.problems.Errors
+}
+
+// JoinProblems returns what [CheckFields] found, and then what later checks add to it. Those see an unreadable
+// value as missing, so their complaints about it are left out.
+func JoinProblems(ofFields, later []Problem) []Problem {
+	reported := sets.New[string]()
+	for _, problem := range ofFields {
+		reported.Insert(problem.Path)
+	}
+	joined := slices.Clone(ofFields)
+	for _, problem := range later {
+		if !problem.within(reported) {
+			joined = append(joined, problem)
+		}
+	}
+	return joined
 }
 
 // fieldSince holds the first minor that has a field, where that is within the minors that we support.

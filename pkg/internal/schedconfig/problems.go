@@ -20,8 +20,8 @@ func (p Problem) String() string {
 	return p.Path + ": " + p.Message
 }
 
-// Within says whether the problem is at one of the paths, or below one.
-func (p Problem) Within(paths sets.Set[string]) bool {
+// within says whether the problem is at one of the paths, or below one.
+func (p Problem) within(paths sets.Set[string]) bool {
 	for path := p.Path; path != ""; path = path[:max(strings.LastIndexAny(path, ".["), 0)] {
 		if paths.Has(path) {
 			return true
@@ -70,7 +70,7 @@ func (c *checker) unreadablef(path *field.Path, format string, args ...any) {
 }
 
 func (c *checker) add(list *[]Problem, path *field.Path, message string) {
-	if problem := (Problem{Path: pathString(path), Message: message}); !problem.Within(c.unreadable) {
+	if problem := (Problem{Path: pathString(path), Message: message}); !problem.within(c.unreadable) {
 		*list = append(*list, problem)
 	}
 }
