@@ -36,6 +36,16 @@ which they are placed. The exit code is 1 if POD is given and is not pending.`,
 	format := addOutputFlag(command, formatText, formatJSON, formatYAML)
 	command.MarkFlagsMutuallyExclusive("namespace", "all-namespaces")
 
+	// An empty name is more likely an unset shell variable than a wish to see everything.
+	command.PreRunE = func(command *cobra.Command, args []string) error {
+		if slices.Contains(args, "") {
+			return usageErrorf("POD must not be empty")
+		}
+		if command.Flags().Changed("scheduler") && *scheduler == "" {
+			return usageErrorf("--scheduler must not be empty")
+		}
+		return nil
+	}
 	command.RunE = connection.withClients(func(command *cobra.Command, clients *clients, args []string) error {
 		query := pendingQuery{scheduler: *scheduler}
 		if len(args) > 0 {

@@ -131,3 +131,13 @@ b    batch      0         0         60s  Waiting  -
 		t.Errorf("output (-want +got):\n%s", diff)
 	}
 }
+
+func TestPendingRefusesAnEmptyName(t *testing.T) {
+	t.Setenv("KUBECONFIG", t.TempDir()+"/none")
+	for _, args := range [][]string{{"pending", ""}, {"pending", "--scheduler="}} {
+		var output strings.Builder
+		if code := Main(args, strings.NewReader(""), &output, &output); code != exitUsage || !strings.Contains(output.String(), "must not be empty") {
+			t.Errorf("%q exits with %d, want %d:\n%s", args, code, exitUsage, &output)
+		}
+	}
+}
