@@ -9,8 +9,6 @@ import (
 	"unicode"
 
 	"sigs.k8s.io/yaml"
-
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedconfig"
 )
 
 // printable escapes control characters, so that text from a file or a cluster can neither drive the
@@ -63,14 +61,6 @@ func printText(w io.Writer, text string) error {
 	return nil
 }
 
-func redactedYAML(value any) ([]byte, error) {
-	document, err := yaml.Marshal(value)
-	if err != nil {
-		return nil, err
-	}
-	return schedconfig.Redact(document)
-}
-
 // printData prints JSON if that is the format, and otherwise YAML.
 func printData(w io.Writer, value any, format string) error {
 	if format == formatJSON {
@@ -80,7 +70,7 @@ func printData(w io.Writer, value any, format string) error {
 	if err != nil {
 		return err
 	}
-	return printText(w, string(document))
+	return printYAML(w, document)
 }
 
 // printDocumentsAsJSON prints YAML documents as one List, or else one after another.

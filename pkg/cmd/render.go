@@ -1,8 +1,6 @@
 package cmd
 
 import (
-	"bytes"
-
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
@@ -43,8 +41,7 @@ file. Inline private keys are redacted. Nothing is printed for a file with error
 		if *format == formatJSON {
 			return printDocumentsAsJSON(command.OutOrStdout(), documents, !*configOnly)
 		}
-		_, err = command.OutOrStdout().Write(bytes.Join(documents, []byte("---\n")))
-		return err
+		return printDocumentsAsYAML(command.OutOrStdout(), documents)
 	}
 	return command
 }

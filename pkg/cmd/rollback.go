@@ -131,7 +131,8 @@ func printRestored(w io.Writer, name, target string, spec map[string]any) error 
 	if err != nil {
 		return err
 	}
-	return printText(w, fmt.Sprintf("# The spec of revision %s. Nothing was changed.\n%s", target, document))
+	printLine(w, "# The spec of revision %s. Nothing was changed.", target)
+	return printYAML(w, document)
 }
 
 func restore(ctx context.Context, clients *clients, config *operatorConfig, target string, spec map[string]any, w io.Writer) error {

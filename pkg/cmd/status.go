@@ -137,5 +137,5 @@ func printConfig(w io.Writer, config *operatorConfig, format string) error {
 	if format == formatJSON {
 		return printDocumentsAsJSON(w, [][]byte{document}, false)
 	}
-	return printText(w, string(document))
+	return printYAML(w, document)
 }
