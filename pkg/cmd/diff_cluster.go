@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	configv1 "github.com/openshift/api/config/v1"
+	operatorv1alpha1 "github.com/openshift/api/operator/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -58,9 +59,10 @@ func readCluster(ctx context.Context, clients *clients) (*clusterView, error) {
 // knows shows as no difference.
 func (c *clusterView) sides(ctx context.Context, file *operatorConfig) (before, after side, err error) {
 	before.label = "nothing runs"
-	env := c.env
+	env, runsNothing := c.env, file.Spec.ManagementState == operatorv1alpha1.Removed
 	if i := slices.IndexFunc(c.configs, func(config operatorConfig) bool { return config.Name == file.Name }); i >= 0 {
 		live := &c.configs[i]
+		runsNothing = runsNothing || yielding(live) && file.Spec.Takeover == v1alpha1.TakeoverIfAlone
 		before.settings = settingsOf(&live.Spec)
 		before.settings["replicas"] = strconv.Itoa(int(live.Status.Replicas))
 		if id := live.Status.CurrentRevision; id != "" {
@@ -83,6 +85,9 @@ func (c *clusterView) sides(ctx context.Context, file *operatorConfig) (before, 
 	}
 	after = side{label: "file", revision: revision, settings: settingsOf(&file.Spec)}
 	after.settings["replicas"] = strconv.Itoa(int(ptr.Deref(file.Spec.Replicas, revision.DefaultReplicas(c.nodes))))
+	if runsNothing {
+		after.revision, after.settings["replicas"] = nil, "0"
+	}
 	return before, after, nil
 }
 

@@ -4,6 +4,9 @@ import (
 	"strings"
 	"testing"
 
+	operatorv1alpha1 "github.com/openshift/api/operator/v1alpha1"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
 )
 
@@ -26,6 +29,41 @@ func TestDiffNoticesAKeyWithoutShowingIt(t *testing.T) {
 			}
 			if strings.Contains(text, "c2Vj") || (text != "") != test.changed || strings.Contains(text, "+    keyData: REDACTED (changed)\n") != test.changed {
 				t.Errorf("want a redacted change: %t; got:\n%s", test.changed, text)
+			}
+		})
+	}
+}
+
+func TestDiffOfAConfigThatRunsNothing(t *testing.T) {
+	var removed, ifAlone, always v1alpha1.KubeSchedulerOperatorConfigSpec
+	removed.ManagementState, ifAlone.Takeover = operatorv1alpha1.Removed, v1alpha1.TakeoverIfAlone
+	for name, tc := range map[string]struct {
+		live, file v1alpha1.KubeSchedulerOperatorConfigSpec
+		reason     string
+		starts     bool
+	}{
+		"removed, as applied":       {live: removed, file: removed, reason: v1alpha1.ReasonRemoved},
+		"yielding, as applied":      {live: ifAlone, file: ifAlone, reason: v1alpha1.ReasonStandby},
+		"removed, and brought back": {live: removed, file: always, reason: v1alpha1.ReasonRemoved, starts: true},
+		"yielding, and told to run": {live: ifAlone, file: always, reason: v1alpha1.ReasonStandby, starts: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			live, file := operatorConfig{Spec: tc.live}, operatorConfig{Spec: tc.file}
+			live.Name, file.Name = v1alpha1.PrimaryName, v1alpha1.PrimaryName
+			live.Status.Conditions = []operatorv1alpha1.OperatorCondition{
+				{Type: v1alpha1.ConditionProgressing, Status: operatorv1alpha1.ConditionFalse, Reason: tc.reason},
+			}
+			cluster := clusterView{configs: []operatorConfig{live}, env: operand.Offline(nil)}
+			before, after, err := cluster.sides(t.Context(), &file)
+			if err != nil {
+				t.Fatal(err)
+			}
+			text, err := diffSides(file.Name, before, after)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if (text != "") != tc.starts || strings.Contains(text, "+kind: KubeSchedulerConfiguration") != tc.starts {
+				t.Errorf("want a scheduler to start: %t; got:\n%.400s", tc.starts, text)
 			}
 		})
 	}

@@ -29,6 +29,12 @@ type assessment struct {
 
 func stale(config *operatorConfig) bool { return config.Status.ObservedGeneration != config.Generation }
 
+// yielding says whether a config runs nothing because of takeover: IfAlone.
+func yielding(config *operatorConfig) bool {
+	progressing := rollout.Condition(&config.Status, v1alpha1.ConditionProgressing)
+	return progressing.Reason == v1alpha1.ReasonStandby && config.Status.RequestedRevision == ""
+}
+
 func degradedReason(config *operatorConfig) string {
 	if !rollout.IsTrue(&config.Status, v1alpha1.ConditionDegraded) {
 		return ""
@@ -64,7 +70,7 @@ func assess(config *operatorConfig) assessment {
 		return assessment{succeeded, "Edits have no effect while the config is Unmanaged: set managementState: Managed to apply them."}
 	case progressing.Reason == v1alpha1.ReasonRemoved:
 		return assessment{succeeded, "The scheduler is removed: set managementState: Managed to bring it back."}
-	case progressing.Reason == v1alpha1.ReasonStandby && status.RequestedRevision == "":
+	case yielding(config):
 		return assessment{succeeded, "Edits have no effect while OpenShift's own scheduler operator is installed: set takeover: Always to run beside it."}
 	case active.Reason == v1alpha1.ReasonOtherSchedulerWithoutLease:
 		return assessment{succeeded, "Edits have no effect while a scheduler without a lease serves default-scheduler: stop it, or use a secondary config."}
