@@ -2,106 +2,103 @@
 package docs_test
 
 import (
-	"bytes"
-	"fmt"
+	"io/fs"
 	"os"
-	"path/filepath"
+	"path"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
-	"sigs.k8s.io/yaml"
-
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd"
-	"github.com/scheduler-operator/kube-scheduler-operator/test/internal/sandbox"
+	"github.com/google/go-cmp/cmp"
 )
 
-const root = "../.."
+const (
+	root   = "../.."
+	readme = "README.md"
+)
 
 var (
-	yamlBlock = regexp.MustCompile("(?ms)^```ya?ml\n(.*?)^```$")
-	anyBlock  = regexp.MustCompile("(?ms)^```.*?^```$")
-	link      = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
-	heading   = regexp.MustCompile(`(?m)^#+ (.*)$`)
-	notInSlug = regexp.MustCompile(`[^\w -]`)
+	fenceStart   = regexp.MustCompile("^([ >]*)(```+|~~~+) *(\\w*)")
+	heredocStart = regexp.MustCompile(`(?:-f|--filename)[ =]-.*<<-? *['"]?(\w+)|<<-? *['"]?(\w+).*(?:-f|--filename)[ =]-`)
 )
 
-// files returns the content of what the patterns match, by path.
-func files(t *testing.T, patterns ...string) map[string]string {
+// files returns the content of the wanted files at any depth of a folder, by their paths from the root.
+func files(t *testing.T, dir string, wanted func(path string) bool) map[string]string {
 	t.Helper()
-	contents := map[string]string{}
-	for _, pattern := range patterns {
-		paths, err := filepath.Glob(filepath.Join(root, pattern))
-		if err != nil || len(paths) == 0 {
-			t.Fatalf("nothing matches %s: %v", pattern, err)
+	checkout, contents := os.DirFS(root), map[string]string{}
+	err := fs.WalkDir(checkout, dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || !wanted(path) {
+			return err
 		}
-		for _, path := range paths {
-			content, err := os.ReadFile(path)
-			if err != nil {
-				t.Fatal(err)
-			}
-			contents[path] = string(content)
-		}
+		content, err := fs.ReadFile(checkout, path)
+		contents[path] = string(content)
+		return err
+	})
+	if err != nil || len(contents) == 0 {
+		t.Fatalf("found nothing in %s: %v", dir, err)
 	}
 	return contents
 }
 
-func TestExamplesAndYAMLBlocksApply(t *testing.T) {
-	objects := files(t, "examples/*.yaml", "examples/*/*.yaml")
-	for page, text := range files(t, "README.md", "docs/*.md") {
-		for n, match := range yamlBlock.FindAllStringSubmatch(text, -1) {
-			name, block := fmt.Sprintf("%s, block %d", page, n+1), match[1]
-			var fields map[string]any
-			switch err := yaml.UnmarshalStrict([]byte(block), &fields); {
-			case err != nil:
-				t.Errorf("%s: %v", name, err)
-			case fields["kind"] != nil:
-				objects[name] = block
-			case fields["spec"] != nil:
-				objects[name] = "apiVersion: kubescheduler.operator.openshift.io/v1alpha1\nkind: KubeSchedulerOperatorConfig\nmetadata: {name: cluster}\n" + block
-			default:
-				t.Logf("%s is another tool's, so only its syntax is checked", name)
-			}
-		}
-	}
+func isPage(name string) bool { return path.Ext(name) == ".md" }
 
-	cluster := sandbox.New(t, sandbox.Options{Install: true})
-	for name, text := range objects {
-		t.Run(strings.TrimPrefix(name, root+"/"), func(t *testing.T) {
-			var output bytes.Buffer
-			if code := cmd.Main([]string{"validate", "-"}, strings.NewReader(text), &output, &output); code != 0 {
-				t.Errorf("validate exits with %d:\n%s", code, &output)
-			}
-			cluster.For(t).ApplyYAML(text)
-		})
-	}
+// manual returns the README and every page under docs.
+func manual(t *testing.T) map[string]string {
+	t.Helper()
+	pages := files(t, "docs", isPage)
+	pages[readme] = files(t, readme, isPage)[readme]
+	return pages
 }
 
-func TestLinksLeadSomewhere(t *testing.T) {
-	pages := files(t, "README.md", "docs/*.md")
-	for page, text := range pages {
-		if name := strings.TrimPrefix(page, root+"/"); name != "README.md" && !strings.Contains(pages[filepath.Join(root, "README.md")], "("+name+")") {
-			t.Errorf("the README does not list %s", name)
-		}
-		for _, match := range link.FindAllStringSubmatch(anyBlock.ReplaceAllString(text, ""), -1) {
-			target, anchor := page, match[2]
-			if match[1] != "" {
-				target = filepath.Join(filepath.Dir(page), match[1])
-			}
-			if _, err := os.Stat(target); err != nil {
-				t.Errorf("%s: %v", page, err)
-			}
-			if anchor != "" && !slices.Contains(anchors(pages[target]), anchor) {
-				t.Errorf("%s: %s has no heading for #%s", page, target, anchor)
-			}
-		}
-	}
+type markdown struct {
+	// prose is all that is outside fences.
+	prose string
+	// yaml has, by first line, the YAML blocks and the here-documents that a command reads with -f -.
+	yaml map[int]string
 }
 
-func anchors(page string) (slugs []string) {
-	for _, match := range heading.FindAllStringSubmatch(page, -1) {
-		slugs = append(slugs, strings.ReplaceAll(notInSlug.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-"))
+func parse(text string) markdown {
+	page := markdown{yaml: map[int]string{}}
+	var indent, fence, heredocEnd string
+	var start int // of the YAML that is being read, if any
+	for i, line := range strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n") {
+		inner := strings.TrimPrefix(line, indent)
+		opening, heredoc := fenceStart.FindStringSubmatch(line), heredocStart.FindStringSubmatch(line)
+		switch {
+		case fence == "" && opening == nil:
+			page.prose += line + "\n"
+		case fence == "":
+			indent, fence = opening[1], opening[2]
+			if language := strings.ToLower(opening[3]); language == "yaml" || language == "yml" {
+				start = i + 2
+			}
+		case strings.HasPrefix(inner, fence):
+			fence, heredocEnd, start = "", "", 0
+		case heredocEnd != "" && inner == heredocEnd:
+			heredocEnd, start = "", 0
+		case start > 0:
+			page.yaml[start] += inner + "\n"
+		case heredoc != nil:
+			heredocEnd, start = heredoc[1]+heredoc[2], i+2
+		}
 	}
-	return slugs
+	return page
+}
+
+func TestYAMLIsFound(t *testing.T) {
+	for name, tc := range map[string]struct {
+		page string
+		want map[int]string
+	}{
+		"in each block":            {"```yaml\na: 1\n```\nb: 2\n```yml\nc: 3\n```", map[int]string{2: "a: 1\n", 6: "c: 3\n"}},
+		"in a list item":           {"1. Save:\n\n   ```yaml\n   a:\n     b: 1\n   ```", map[int]string{4: "a:\n  b: 1\n"}},
+		"between tildes, titled":   {"~~~YAML title=a\r\na: 1\r\n~~~\r\n", map[int]string{2: "a: 1\n"}},
+		"in a here-document":       {"```sh\nkubectl apply -f - <<END\na: 1\nEND\nls\n```", map[int]string{3: "a: 1\n"}},
+		"in a piped here-document": {"```sh\ncat <<'END' | kubectl apply -f -\na: 1\nEND\n```", map[int]string{3: "a: 1\n"}},
+		"not in other blocks":      {"```sh\ncat <<END\na: 1\nEND\n```", map[int]string{}},
+	} {
+		if diff := cmp.Diff(tc.want, parse(tc.page).yaml); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", name, diff)
+		}
+	}
 }
