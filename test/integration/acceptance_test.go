@@ -121,16 +121,3 @@ func (c *cluster) deleteTenants() {
 	c.t.Helper()
 	c.must(c.Kube.CoreV1().Pods(tenantNamespace).DeleteCollection(c.t.Context(), *metav1.NewDeleteOptions(0), metav1.ListOptions{}))
 }
-
-// podNamesWhere returns the pods that match a field selector and are not being deleted.
-func (c *cluster) podNamesWhere(namespace, fields string) (names []string) {
-	c.t.Helper()
-	pods, err := c.Kube.CoreV1().Pods(namespace).List(c.t.Context(), metav1.ListOptions{FieldSelector: fields})
-	c.must(err)
-	for _, pod := range pods.Items {
-		if pod.DeletionTimestamp == nil {
-			names = append(names, pod.Name)
-		}
-	}
-	return names
-}

@@ -13,7 +13,7 @@ import (
 func TestOneSchedulerForEachProfile(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
-	servers := watchProfileServers(c)
+	servers := watchProfileServers(c, uninterrupted)
 	c.StartStockScheduler("--leader-elect=false")
 	c.wantBoundByStock()
 	c.stream(defaultScheduler)

@@ -15,7 +15,7 @@ import (
 // podFor is a small pod for a scheduler name.
 func podFor(schedulerName string) *corev1.Pod {
 	pod := sandbox.Pod("", "1m", "1Mi")
-	pod.GenerateName, pod.Spec.SchedulerName = "offered-", schedulerName
+	pod.GenerateName, pod.Spec.SchedulerName = "for-"+schedulerName+"-", schedulerName
 	return pod
 }
 
@@ -130,4 +130,17 @@ func (c *cluster) wantPrimaryUndisturbed(pods map[string]int32) {
 	c.t.Helper()
 	c.wantBoundBy(primary, defaultScheduler)
 	c.wantNoRestart(pods)
+}
+
+// podNamesWhere returns the pods that match a field selector and are not being deleted.
+func (c *cluster) podNamesWhere(namespace, fields string) (names []string) {
+	c.t.Helper()
+	pods, err := c.Kube.CoreV1().Pods(namespace).List(c.t.Context(), metav1.ListOptions{FieldSelector: fields})
+	c.must(err)
+	for _, pod := range pods.Items {
+		if pod.DeletionTimestamp == nil {
+			names = append(names, pod.Name)
+		}
+	}
+	return names
 }
