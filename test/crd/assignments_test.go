@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
@@ -87,21 +86,7 @@ func testAssignments(t *testing.T, cluster *sandbox.Fixture) {
 				object.SetNamespace(metav1.NamespaceDefault)
 			}
 
-			resource := v1alpha1.GroupVersion.WithResource(strings.ToLower(tc.kind) + "s")
-			stored, err := cluster.Dynamic.Resource(resource).Namespace(object.GetNamespace()).Create(t.Context(), object,
-				metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict})
-			switch {
-			case tc.refusal != "":
-				if err == nil || !strings.Contains(err.Error(), tc.refusal) {
-					t.Errorf("error = %v, want one with %q", err, tc.refusal)
-				}
-			case err != nil:
-				t.Error(err)
-			default:
-				if diff := cmp.Diff(object.Object["spec"], stored.Object["spec"]); diff != "" {
-					t.Errorf("spec (-written +stored):\n%s", diff)
-				}
-			}
+			wantVerdict(t, cluster.Cluster, object, tc.refusal)
 
 			file, err := yaml.Marshal(object)
 			if err != nil {

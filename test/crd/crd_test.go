@@ -12,18 +12,17 @@ import (
 	operatorv1alpha1 "github.com/openshift/api/operator/v1alpha1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/test/internal/sandbox"
 )
 
-const (
-	configCRD = "manifests/0000_25_scheduler-operator_01_config.crd.yaml"
-	resource  = "kubescheduleroperatorconfigs"
-)
+const configCRD = "manifests/0000_25_scheduler-operator_01_config.crd.yaml"
 
 func TestSchemas(t *testing.T) {
 	cluster := sandbox.New(t, sandbox.Options{})
@@ -75,24 +74,33 @@ func testDocuments(t *testing.T, cluster *sandbox.Cluster) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			config := &unstructured.Unstructured{}
-			if err := yaml.Unmarshal([]byte(tc.body), &config.Object); err != nil {
+			if err := utilyaml.Unmarshal([]byte(tc.body), &config.Object); err != nil {
 				t.Fatal(err)
 			}
 			config.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("KubeSchedulerOperatorConfig"))
 			config.SetName(tc.name)
-			stored, err := cluster.Dynamic.Resource(v1alpha1.GroupVersion.WithResource(resource)).Create(t.Context(), config,
-				metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict})
-			switch {
-			case tc.refusal != "":
-				if err == nil || !strings.Contains(err.Error(), tc.refusal) {
-					t.Errorf("error = %v, want one with %q", err, tc.refusal)
-				}
-			case err != nil:
-				t.Error(err)
-			case fmt.Sprint(config.Object["spec"]) != fmt.Sprint(stored.Object["spec"]):
-				t.Errorf("spec = %v, want it as written: %v", stored.Object["spec"], config.Object["spec"])
-			}
+			wantVerdict(t, cluster, config, tc.refusal)
 		})
+	}
+}
+
+// wantVerdict checks that the API server refuses an object in the given words or, with none, stores its spec as written.
+func wantVerdict(t *testing.T, cluster *sandbox.Cluster, object *unstructured.Unstructured, refusal string) {
+	t.Helper()
+	resource, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind())
+	stored, err := cluster.Dynamic.Resource(resource).Namespace(object.GetNamespace()).Create(t.Context(), object,
+		metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict})
+	switch {
+	case refusal != "":
+		if err == nil || !strings.Contains(err.Error(), refusal) {
+			t.Errorf("error = %v, want one with %q", err, refusal)
+		}
+	case err != nil:
+		t.Error(err)
+	default:
+		if diff := cmp.Diff(object.Object["spec"], stored.Object["spec"]); diff != "" {
+			t.Errorf("spec (-written +stored):\n%s", diff)
+		}
 	}
 }
 
