@@ -162,16 +162,7 @@ func (c *checker) refuse(path *field.Path, format string, args ...any) {
 
 // oneOf accepts the empty value too, which stands for the default.
 func oneOf[T ~string](c *checker, path *field.Path, value T, allowed ...T) {
-	if value == "" || slices.Contains(allowed, value) {
-		return
+	if complaint := schedconfig.CheckChoice(value, allowed...); value != "" && complaint != "" {
+		c.refuse(path, "%s", complaint)
 	}
-	names := make([]string, len(allowed))
-	for i, name := range allowed {
-		names[i] = string(name)
-	}
-	hint := ""
-	if meant := schedconfig.Suggest(string(value), names); meant != "" {
-		hint = "; did you mean " + meant + "?"
-	}
-	c.refuse(path, "%q is not one of %s%s", value, strings.Join(names, ", "), hint)
 }

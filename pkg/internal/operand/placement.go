@@ -67,23 +67,6 @@ func Admits(pod *corev1.PodSpec, excused func(*corev1.Taint) bool) func(*corev1.
 	}
 }
 
-// IsOwnPod says whether a pod runs the operator, a scheduler or a canary.
-func IsOwnPod(pod *corev1.Pod) bool {
-	switch pod.Namespace {
-	case Namespace:
-		return RoleOf(pod) == RoleScheduler || RoleOf(pod) == RoleCanary
-	case OperatorNamespace:
-		return pod.Spec.ServiceAccountName == OperatorName
-	default:
-		return false
-	}
-}
-
-// Finished says whether all of a pod's containers have ended for good.
-func Finished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-}
-
 // IsWaivable says whether a taint is a node group's NoSchedule, which our own pods ignore if they must.
 func IsWaivable(taint *corev1.Taint) bool {
 	return taint.Effect == corev1.TaintEffectNoSchedule && IsGroupTaint(taint)

@@ -98,7 +98,7 @@ func (m *machine) verify(attempt *v1alpha1.Attempt) (passed bool, failed *failur
 	if pod != nil && evicted(pod) {
 		// Losing its node says nothing of the revision, but a node may refuse it for a long time.
 		if attempt.Evictions++; attempt.Evictions == maxEvictions {
-			words := cmp.Or(pod.Status.Message, podCondition(pod, corev1.DisruptionTarget).Message)
+			words := cmp.Or(pod.Status.Message, podCondition(pod, corev1.DisruptionTarget).Message, "the node restarted")
 			return false, &failure{cause: fmt.Sprintf("its canary lost its node %d times: %s", maxEvictions, clip(words)), outside: true}
 		}
 		attempt.ID, attempt.Probes, pod = operand.Hash(attempt.ID), nil, nil

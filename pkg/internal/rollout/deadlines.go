@@ -12,6 +12,8 @@ const (
 	silenceLimit = 30 * time.Second
 	// errorLimit is how long a leader may keep failing on a probe, since the API server can fail one binding.
 	errorLimit = 5 * time.Second
+	// handoverLimit is how long the stock scheduler's standbys may take to pick up a free lease.
+	handoverLimit = 10 * time.Second
 	// stepLimit bounds what has no tighter deadline: a pull, a surge, a probe behind a moving queue.
 	stepLimit = 5 * time.Minute
 	// probation is how long after its rollout a crash loop is blamed on a revision.

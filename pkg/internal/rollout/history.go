@@ -114,6 +114,9 @@ func (m *machine) keepRevisions(serving string) {
 	if fallback := m.fallback(m.status.CurrentRevision); fallback != nil {
 		inUse.Insert(fallback.ID)
 	}
+	if m.Deployment != nil {
+		inUse.Insert(operand.RevisionOf(&m.Deployment.Spec.Template))
+	}
 	for _, pod := range m.Pods {
 		inUse.Insert(operand.RevisionOf(pod))
 	}

@@ -45,7 +45,7 @@ func (m *machine) schedulers(revision string) []*corev1.Pod {
 
 func countReady(pods []*corev1.Pod) (n int32) {
 	for _, pod := range pods {
-		if podCondition(pod, corev1.PodReady).Status == corev1.ConditionTrue {
+		if operand.Ready(pod) {
 			n++
 		}
 	}
@@ -85,8 +85,8 @@ func crashes(pod *corev1.Pod, since time.Time) int32 {
 	if exit == nil || exit.FinishedAt.Time.Before(since) {
 		return 0
 	}
-	// A node's reboot shows as Unknown, and a scheduler exits on purpose when the API server is away for long.
-	if strings.HasSuffix(exit.Reason, "Unknown") || strings.Contains(strings.ToLower(exit.Message), "leaderelection lost") {
+	// A scheduler exits on purpose when the API server is away for long.
+	if rebooted(exit) || strings.Contains(strings.ToLower(exit.Message), "leaderelection lost") {
 		return 0
 	}
 	if !exit.StartedAt.IsZero() && exit.StartedAt.Time.Before(since) {
@@ -99,9 +99,14 @@ func crashes(pod *corev1.Pod, since time.Time) int32 {
 	return status.RestartCount + 1
 }
 
+// rebooted says whether a container ended unseen, as when its node loses power.
+func rebooted(exit *corev1.ContainerStateTerminated) bool {
+	return exit != nil && strings.HasSuffix(exit.Reason, "Unknown")
+}
+
 // evicted says whether a pod was ended by its node or by another pod's needs.
 func evicted(pod *corev1.Pod) bool {
-	return podCondition(pod, corev1.DisruptionTarget).Status == corev1.ConditionTrue ||
+	return podCondition(pod, corev1.DisruptionTarget).Status == corev1.ConditionTrue || rebooted(lastExit(pod)) ||
 		(pod.Status.Phase == corev1.PodFailed && pod.Status.Reason != "")
 }
 
@@ -182,17 +187,3 @@ func whyPending(pod *corev1.Pod) string {
 }
 
 func seconds(d time.Duration) string { return fmt.Sprintf("%.0f s", d.Seconds()) }
-
-// replaceLockedOutPods picks the pods whose tokens were issued for an earlier ServiceAccount. The API server
-// refuses those, and the kubelet renews a token only when it is nearly an hour old. Creation times are
-// truncated, so a pod of the same second counts as older, and is replaced once that second is over.
-func (m *machine) replaceLockedOutPods() {
-	if m.AccountCreatedAt.IsZero() {
-		return
-	}
-	for _, pod := range m.schedulers("") {
-		if pod.DeletionTimestamp == nil && !pod.CreationTimestamp.After(m.AccountCreatedAt) && m.reached(m.AccountCreatedAt.Add(time.Second)) {
-			m.plan.StalePods = append(m.plan.StalePods, pod)
-		}
-	}
-}

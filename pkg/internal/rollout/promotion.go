@@ -161,10 +161,15 @@ func (m *machine) watchCurrent() {
 			}
 		}
 	}
-	if promotion == nil && last.Outcome == v1alpha1.OutcomeStandby && !m.lease.foreign() && countReady(pods) > 0 {
+	if promotion == nil && last.Outcome == v1alpha1.OutcomeStandby && countReady(pods) > 0 && m.ourTurn() {
 		m.status.Rollout.Promotion = m.newAttempt(current, v1alpha1.StepConfirming)
 		m.status.Rollout.Promotion.Warning = last.Message
 	}
+}
+
+// ourTurn is false for the moment in which the lease passes between two of another scheduler's replicas.
+func (m *machine) ourTurn() bool {
+	return m.lease.ours || !m.lease.held() && m.overdue(handoverLimit, m.lease.expires)
 }
 
 // rollBack returns the Deployment to the last good revision. Where there is none, the pods are removed,

@@ -15,15 +15,13 @@ func RemovalAsked(config *v1alpha1.KubeSchedulerOperatorConfig) bool {
 	return config.DeletionTimestamp != nil || config.Spec.ManagementState == operatorv1alpha1.Removed
 }
 
-// RemovalConfirmed says whether an administrator has agreed that a primary may go while it leads.
-func RemovalConfirmed(config *v1alpha1.KubeSchedulerOperatorConfig) bool {
+// removalConfirmed says whether an administrator has agreed that a primary may go while it leads.
+func removalConfirmed(config *v1alpha1.KubeSchedulerOperatorConfig) bool {
 	return config.Annotations[v1alpha1.ConfirmRemovalAnnotation] == "true"
 }
 
-func (m *machine) removalAsked() bool { return RemovalAsked(m.Config) }
-
 func (m *machine) removalHeld() bool {
-	return m.status.Rollout.YieldHeld || (m.removalAsked() && needsConfirmation(m.Config, m.status, m.lease))
+	return m.status.Rollout.YieldHeld || (RemovalAsked(m.Config) && needsConfirmation(m.Config, m.status, m.lease))
 }
 
 func (m *machine) yieldAsked() bool {
@@ -44,7 +42,7 @@ func RemovalNeedsConfirmation(config *v1alpha1.KubeSchedulerOperatorConfig, leas
 
 // needsConfirmation covers an unheld lease too: between two of our leaders, the cluster still depends on us.
 func needsConfirmation(config *v1alpha1.KubeSchedulerOperatorConfig, status *v1alpha1.KubeSchedulerOperatorConfigStatus, lease leaseState) bool {
-	return config.Name == v1alpha1.PrimaryName && deployed(status) != "" && !lease.foreign() && !RemovalConfirmed(config)
+	return config.Name == v1alpha1.PrimaryName && deployed(status) != "" && !lease.foreign() && !removalConfirmed(config)
 }
 
 // remove takes the pods away first. They keep their rights until they are gone, to release the lease.
@@ -53,5 +51,6 @@ func (m *machine) remove() {
 	running := m.Deployment != nil || slices.ContainsFunc(m.Pods, m.present)
 	m.plan.Identity = running
 	m.sortLeases(running)
+	m.plan.LostCanaries, m.plan.Orphans = m.lostCanaries(), m.orphans(false)
 	m.plan.Hold = running || len(m.OwnLeases) > 0
 }

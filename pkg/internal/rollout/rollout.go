@@ -35,7 +35,7 @@ type Seen struct {
 	AccountCreatedAt time.Time
 
 	Deployment *appsv1.Deployment
-	// ReplicaSets carry the config's label.
+	// ReplicaSets carry the config's label, and are not another's Deployment's.
 	ReplicaSets []*appsv1.ReplicaSet
 	// Pods are the config's schedulers, canaries and probes, in name order.
 	Pods []*corev1.Pod
@@ -56,7 +56,7 @@ type Seen struct {
 	StockOperator bool
 	// Activity tells a scheduler that is busy from one that hangs.
 	Activity Activity
-	// ConnectedAt is from when the caches are known to follow the API server. No deadline counts time before it.
+	// ConnectedAt is from when this operator has led, with caches that follow the API server. No deadline counts time before it.
 	ConnectedAt time.Time
 }
 
@@ -98,6 +98,8 @@ type Plan struct {
 	StaleLeases []*coordinationv1.Lease
 	// StalePods are to be deleted, so that the Deployment replaces them.
 	StalePods []*corev1.Pod
+	// LostCanaries are to be deleted without waiting for their nodes.
+	LostCanaries []*corev1.Pod
 	// Orphans are ReplicaSets to be deleted, with their pods.
 	Orphans []*appsv1.ReplicaSet
 	// ReleaseLease is true if the lease's holder is known to have exited.
@@ -168,7 +170,7 @@ func Next(seen Seen, now time.Time) Plan {
 func (m *machine) mode() mode {
 	spec := &m.Config.Spec
 	switch {
-	case m.removalAsked() && !m.removalHeld():
+	case RemovalAsked(m.Config) && !m.removalHeld():
 		return removed
 	case spec.ManagementState == operatorv1alpha1.Unmanaged:
 		return unmanaged
@@ -197,8 +199,7 @@ func (m *machine) manage() {
 	}
 	m.keepRevisions(deployed(&stored))
 	m.sortLeases(true)
-	m.replaceLockedOutPods()
-	m.plan.Orphans = orphans(m.Deployment, m.ReplicaSets)
+	m.plan.StalePods, m.plan.LostCanaries, m.plan.Orphans = m.lockedOutPods(), m.lostCanaries(), m.orphans(true)
 	if m.lease.pod != nil {
 		m.plan.Leader = m.lease.pod.Name
 		m.plan.ReleaseLease = holderExited(m.Lease, m.lease.pod)

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -104,6 +105,13 @@ func TestNext(t *testing.T) {
 			want:  verifying, says: "exceeded quota",
 		},
 		"an evicted canary is replaced": {story: steps(trying, evict), want: verifying},
+		"so is one whose node lost power": {
+			story: steps(trying, func(w *world) {
+				canaryExits("")(w)
+				w.canary().Status.ContainerStatuses[0].State.Terminated.Reason = "Unknown"
+			}),
+			want: verifying,
+		},
 		"no deadline counts the operator's absence": {
 			story: steps(trying, canaryRuns(true), func(w *world) { wait(time.Hour)(w); w.ConnectedAt = w.now }), want: verifying,
 		},
@@ -166,6 +174,12 @@ func TestNext(t *testing.T) {
 			}),
 			want: rollingOut,
 		},
+		"a promotion that admission refuses is rolled back, in its words": {
+			story: steps(trying, canaryPasses, func(w *world) {
+				w.Refusals = map[string]error{"Deployment/scheduler-cluster": errors.New("denied by policy")}
+			}, wait(stepLimit)),
+			want: outcome{Deployed: "old", Current: "old", Degraded: "RolledBack", Retries: true}, says: "denied by policy",
+		},
 		"a rollback restores the replicas": {
 			story: steps(old, func(w *world) { w.Replicas = 5; edit("new")(w) }, canaryPasses, surge, lastPodExits(1, "boom")), want: returning, says: "2 of 2",
 		},
@@ -188,6 +202,10 @@ func TestNext(t *testing.T) {
 		"beside a leading stock scheduler it stands by": {story: standing, want: serving, says: "LeaseHeldByOtherScheduler"},
 		"and is confirmed on first leading": {
 			story: steps(standing, oursLeads), want: outcome{Deployed: "old", Current: "old", Progressing: "RollingOut"}, says: "Confirming",
+		},
+		"a change of the stock leader is no rollout": {story: steps(standing, leaseHeldBy(""), wait(handoverLimit-time.Second)), want: serving},
+		"a lease that stays free is ours to take": {
+			story: steps(standing, leaseHeldBy(""), wait(handoverLimit)), want: outcome{Deployed: "old", Current: "old", Progressing: "RollingOut"}, says: "Confirming",
 		},
 		"a scheduler without a lease keeps the primary off": {
 			story: steps(edit("old"), leaderPlaces, canaryPasses, wait(lookAgainAfter), leaderPlaces, wait(time.Minute)), says: "OtherSchedulerWithoutLease",

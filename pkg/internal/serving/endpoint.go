@@ -14,8 +14,8 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// ServicePort is the port of the operator's Service.
-const ServicePort = 443
+// servicePort is the port of the operator's Service.
+const servicePort = 443
 
 // Endpoint is how the API server reaches the server.
 type Endpoint struct {
@@ -44,7 +44,7 @@ func (e Endpoint) address() string {
 	if e.Address != "" {
 		return e.Address
 	}
-	return net.JoinHostPort(e.serviceHost(), strconv.Itoa(ServicePort))
+	return net.JoinHostPort(e.serviceHost(), strconv.Itoa(servicePort))
 }
 
 func (e Endpoint) serviceHost() string { return e.Service.Name + "." + e.Service.Namespace + ".svc" }
@@ -69,7 +69,7 @@ func (t Target) Webhook(name string) admissionregistrationv1.WebhookClientConfig
 		return config
 	}
 	config.Service = &admissionregistrationv1.ServiceReference{
-		Namespace: t.Service.Namespace, Name: t.Service.Name, Path: &path, Port: ptr.To[int32](ServicePort),
+		Namespace: t.Service.Namespace, Name: t.Service.Name, Path: &path, Port: ptr.To[int32](servicePort),
 	}
 	return config
 }

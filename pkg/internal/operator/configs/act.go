@@ -16,7 +16,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout"
 )
 
-// act does the parts of a plan that touch what others made: leases, and the Deployment's pods.
+// act does the parts of a plan that touch what others made: leases, the Deployment's pods, and what is left over.
 func (c *Controller) act(ctx context.Context, seen rollout.Seen, plan rollout.Plan) error {
 	var errs []error
 	if plan.ReleaseLease {
@@ -28,20 +28,24 @@ func (c *Controller) act(ctx context.Context, seen rollout.Seen, plan rollout.Pl
 		}
 	}
 	for _, pod := range plan.StalePods {
-		errs = append(errs, deleteExactly(ctx, c.kube.CoreV1().Pods(pod.Namespace).Delete, pod))
+		errs = append(errs, deleteExactly(ctx, c.kube.CoreV1().Pods(pod.Namespace).Delete, pod, nil))
+	}
+	for _, pod := range plan.LostCanaries {
+		errs = append(errs, deleteExactly(ctx, c.kube.CoreV1().Pods(pod.Namespace).Delete, pod, ptr.To[int64](0)))
 	}
 	for _, set := range plan.Orphans {
-		errs = append(errs, deleteExactly(ctx, c.kube.AppsV1().ReplicaSets(set.Namespace).Delete, set))
+		errs = append(errs, deleteExactly(ctx, c.kube.AppsV1().ReplicaSets(set.Namespace).Delete, set, nil))
 	}
 	for _, lease := range plan.StaleLeases {
-		errs = append(errs, deleteExactly(ctx, c.kube.CoordinationV1().Leases(lease.Namespace).Delete, lease))
+		errs = append(errs, deleteExactly(ctx, c.kube.CoordinationV1().Leases(lease.Namespace).Delete, lease, nil))
 	}
 	return errors.Join(errs...)
 }
 
 // deleteExactly deletes an object, and no later one of its name.
-func deleteExactly(ctx context.Context, remove func(context.Context, string, metav1.DeleteOptions) error, object metav1.Object) error {
-	if err := remove(ctx, object.GetName(), *metav1.NewPreconditionDeleteOptions(string(object.GetUID()))); err != nil && !apierrors.IsNotFound(err) {
+func deleteExactly(ctx context.Context, remove func(context.Context, string, metav1.DeleteOptions) error, object metav1.Object, graceSeconds *int64) error {
+	options := metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(object.GetUID())), GracePeriodSeconds: graceSeconds}
+	if err := remove(ctx, object.GetName(), options); err != nil && !apierrors.IsNotFound(err) {
 		return fmt.Errorf("deleting %s: %w", object.GetName(), err)
 	}
 	return nil

@@ -48,8 +48,9 @@ func child[C reconcile.Object, Client reconcile.ChildClient[C]](informer cache.S
 	return reconcile.Child(informer, func(namespace string) reconcile.ChildClient[C] { return client(namespace) }, options)
 }
 
-// childrenOf turns a plan into objects. Only what the serving pods need is required: a refusal of anything
-// else must not stop the status, and with it a rollback.
+// childrenOf turns a plan into objects. Only what the Deployment's pods need before they start is required: a
+// refusal of anything else must not stop the status, and with it a rollback. That holds for the Deployment itself,
+// which follows the stored status: no later edit could take back what an admission policy refuses.
 func childrenOf(seen rollout.Seen, plan rollout.Plan) (reconcile.Children, error) {
 	var children reconcile.Children
 	build := operand.Builder{Config: seen.Config}
@@ -78,9 +79,9 @@ func childrenOf(seen rollout.Seen, plan rollout.Plan) (reconcile.Children, error
 		if plan.Urgent {
 			deployment.Spec.Strategy.RollingUpdate.MaxUnavailable = ptr.To(intstr.FromString("100%"))
 		}
-		require(deployment)
+		offer(deployment)
 	case plan.KeepDeployment && seen.Deployment != nil:
-		require(&appsv1.Deployment{
+		offer(&appsv1.Deployment{
 			ObjectMeta: metav1.ObjectMeta{Namespace: seen.Deployment.Namespace, Name: seen.Deployment.Name},
 			Spec:       seen.Deployment.Spec,
 		})
@@ -99,7 +100,8 @@ func childrenOf(seen rollout.Seen, plan rollout.Plan) (reconcile.Children, error
 	for _, probe := range plan.Probes {
 		offer(build.ProbePod(probe))
 	}
-	if plan.Serving != nil || plan.KeepDeployment {
+	if plan.Identity {
+		// On OpenShift the Service brings a certificate, and so a new revision. It must outlast a rejection.
 		offer(build.Companions(plan.Replicas)...)
 	}
 	return children, nil

@@ -45,6 +45,8 @@ type Controller struct {
 	recorder   record.EventRecorder
 	metrics    *metrics
 	holds      []Hold
+	// leadingSince is set before any worker starts.
+	leadingSince time.Time
 
 	revisions revisionStore
 	claims    claims
@@ -91,6 +93,7 @@ func (c *Controller) AddHold(hold Hold) { c.holds = append(c.holds, hold) }
 
 // Run is for the leader. It returns when ctx has ended.
 func (c *Controller) Run(ctx context.Context) {
+	c.leadingSince = time.Now()
 	go c.activity.run(ctx)
 	c.controller.Run(ctx, workers)
 }

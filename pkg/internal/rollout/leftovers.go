@@ -1,0 +1,54 @@
+package rollout
+
+import (
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
+)
+
+// orphans returns the ReplicaSets of a Deployment that is gone. The garbage collector can miss that around an
+// outage, and their pods would then lead with an old revision for ever. While a Deployment is wanted they serve
+// until it is restored, and one that is younger than it may belong to a successor that the cache does not show yet.
+func (m *machine) orphans(deploymentWanted bool) (found []*appsv1.ReplicaSet) {
+	for _, set := range m.ReplicaSets {
+		owner := metav1.GetControllerOfNoCopy(set)
+		switch live := m.Deployment; {
+		case owner == nil || owner.Name != operand.Name(m.Config.Name) || set.DeletionTimestamp != nil:
+		case live == nil && !deploymentWanted,
+			live != nil && owner.UID != live.UID && set.CreationTimestamp.Before(&live.CreationTimestamp):
+			found = append(found, set)
+		}
+	}
+	return found
+}
+
+// lockedOutPods returns the pods whose tokens were issued for an earlier ServiceAccount. The API server
+// refuses those, and the kubelet renews a token only when it is nearly an hour old. Creation times are
+// truncated, so a pod of the same second counts as older, and is replaced once that second is over.
+func (m *machine) lockedOutPods() (found []*corev1.Pod) {
+	if m.AccountCreatedAt.IsZero() {
+		return nil
+	}
+	for _, pod := range m.schedulers("") {
+		if !pod.CreationTimestamp.After(m.AccountCreatedAt) && m.reached(m.AccountCreatedAt.Add(time.Second)) {
+			found = append(found, pod)
+		}
+	}
+	return found
+}
+
+// lostCanaries returns those whose node does not confirm that they have stopped. Each would hold up its config's
+// deletion, and none needs the wait: should it still run, it can touch no real pod.
+func (m *machine) lostCanaries() (found []*corev1.Pod) {
+	for _, pod := range m.Pods {
+		if operand.RoleOf(pod) == operand.RoleCanary && ptr.Deref(pod.DeletionGracePeriodSeconds, 0) > 0 && !m.present(pod) {
+			found = append(found, pod)
+		}
+	}
+	return found
+}
