@@ -48,9 +48,9 @@ func TestCommandsRescueTheOnlyScheduler(t *testing.T) {
 		c.addPod(operatorPod())
 
 		c.Kubectl("cordon", "--selector", corev1.LabelOSStable)
-		c.commandSays("rescue", 1, "no ready node", "run rescue again")
+		c.commandSays("rescue", 1, "Bound pod "+sandbox.SchedulerNamespace+"/scheduler-cluster-", "no ready node", "run rescue again")
 		c.Kubectl("uncordon", "--selector", corev1.LabelOSStable)
-		c.commandSays("rescue", 0, "Bound pod "+sandbox.OperatorNamespace+"/operator", "Bound pod "+sandbox.SchedulerNamespace+"/scheduler-cluster-")
+		c.commandSays("rescue", 0, "Bound pod "+sandbox.OperatorNamespace+"/operator")
 		c.wantBoundBy(primary, defaultScheduler)
 	})
 

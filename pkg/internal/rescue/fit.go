@@ -10,6 +10,7 @@ import (
 	nodeutil "k8s.io/component-helpers/node/util"
 	resourcehelpers "k8s.io/component-helpers/resource"
 
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
 )
 
@@ -19,15 +20,18 @@ func Stuck(pod *corev1.Pod) bool {
 }
 
 // candidates returns some nodes that suit a pod while empty. Those that run the fewest of its siblings come first.
-// Those that a node group's taint closes to it come after all others.
+// Those that a node group's taint closes to it, or that are cordoned, come after all others.
 func candidates(pod *corev1.Pod, nodes []*corev1.Node, neighbours []corev1.Pod) []*corev1.Node {
-	admits := operand.Admits(&pod.Spec, operand.IsWaivable)
+	pastCordon := isLastHope(pod, neighbours)
+	admits := operand.Admits(&pod.Spec, func(taint *corev1.Taint) bool {
+		return operand.IsWaivable(taint) || pastCordon && taint.Key == corev1.TaintNodeUnschedulable
+	})
 	welcomes := operand.Admits(&pod.Spec, func(*corev1.Taint) bool { return false })
 	var suited, lastResort []*corev1.Node
 	for _, node := range nodes {
 		switch {
-		case !ready(node) || node.Spec.Unschedulable || !admits(node) || !hasRoom(node, pod, nil):
-		case welcomes(node):
+		case !ready(node) || node.Spec.Unschedulable && !pastCordon || !admits(node) || !hasRoom(node, pod, nil):
+		case welcomes(node) && !node.Spec.Unschedulable:
 			suited = append(suited, node)
 		default:
 			lastResort = append(lastResort, node)
@@ -43,6 +47,17 @@ func candidates(pod *corev1.Pod, nodes []*corev1.Node, neighbours []corev1.Pod) 
 	slices.SortStableFunc(suited, bySiblings)
 	slices.SortStableFunc(lastResort, bySiblings)
 	return append(suited[:min(len(suited), maxTries)], lastResort[:min(len(lastResort), maxTries)]...)
+}
+
+// isLastHope says whether a pod is the primary's, and no other of its schedulers is ready. The stock scheduler's
+// static pod outlasts a drain of the only control-plane node, so what has replaced it must too.
+func isLastHope(pod *corev1.Pod, neighbours []corev1.Pod) bool {
+	isPrimary := func(pod *corev1.Pod) bool {
+		return operand.ConfigOf(pod) == v1alpha1.PrimaryName && operand.RoleOf(pod) == operand.RoleScheduler
+	}
+	return isPrimary(pod) && !slices.ContainsFunc(neighbours, func(other corev1.Pod) bool {
+		return isPrimary(&other) && other.DeletionTimestamp == nil && operand.Ready(&other)
+	})
 }
 
 func ready(node *corev1.Node) bool {

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
 )
 
@@ -84,6 +85,39 @@ func TestNodesWithTheFewestSiblingsComeFirst(t *testing.T) {
 	}
 	if diff := cmp.Diff([]string{"none", "one", "two"}, got); diff != "" {
 		t.Errorf("order (-want +got):\n%s", diff)
+	}
+}
+
+func TestOnlyThePrimarysLastHopeIgnoresACordon(t *testing.T) {
+	labelled := func(config string, role operand.Role) string {
+		return "metadata: {labels: {" + v1alpha1.ConfigLabel + ": " + config + ", " + operand.RoleLabel + ": " + string(role) + "}}"
+	}
+	const isReady = "status: {conditions: [{type: Ready, status: 'True'}]}"
+	primary := labelled(v1alpha1.PrimaryName, operand.RoleScheduler)
+	nodes := []*corev1.Node{
+		overlay[corev1.Node](t, readyNode, "{metadata: {name: cordoned}, spec: {unschedulable: true, taints: [{key: node.kubernetes.io/unschedulable, effect: NoSchedule}]}}"),
+		overlay[corev1.Node](t, readyNode, "metadata: {name: open}"),
+	}
+	for name, test := range map[string]struct {
+		pod       string
+		neighbour []string
+		want      []string
+	}{
+		"the primary's only pod, as a last resort": {pod: primary, want: []string{"open", "cordoned"}},
+		"also while the evicted one stops":         {pod: primary, neighbour: []string{primary, isReady, "metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}"}, want: []string{"open", "cordoned"}},
+		"not while another is ready":               {pod: primary, neighbour: []string{primary, isReady}, want: []string{"open"}},
+		"not its canary":                           {pod: labelled(v1alpha1.PrimaryName, operand.RoleCanary), want: []string{"open"}},
+		"not a secondary":                          {pod: labelled("batch", operand.RoleScheduler), want: []string{"open"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var got []string
+			for _, node := range candidates(overlay[corev1.Pod](t, test.pod), nodes, []corev1.Pod{*overlay[corev1.Pod](t, test.neighbour...)}) {
+				got = append(got, node.Name)
+			}
+			if diff := cmp.Diff(test.want, got); diff != "" {
+				t.Errorf("nodes (-want +got):\n%s", diff)
+			}
+		})
 	}
 }
 
