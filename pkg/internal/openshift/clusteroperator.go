@@ -62,7 +62,7 @@ func Status(seen Seen, now time.Time) (status configv1.ClusterOperatorStatus, wa
 	case available.Status != configv1.ConditionTrue && recent(available) && v1helpers.IsStatusConditionTrue(status.Conditions, configv1.OperatorAvailable):
 		available.Status, available.Reason, waiting = configv1.ConditionTrue, v1alpha1.ReasonAsExpected, true
 	}
-	if degraded.Reason == v1alpha1.ReasonSyncFailed && recent(degraded) {
+	if degraded.Status == configv1.ConditionTrue && recent(degraded) && isRetried(degraded, seen.Primary) {
 		degraded, waiting = healthy(configv1.OperatorDegraded, false), true
 	}
 
@@ -78,6 +78,12 @@ func Status(seen Seen, now time.Time) (status configv1.ClusterOperatorStatus, wa
 		v1helpers.SetStatusCondition(&status.Conditions, c, instant(now.Truncate(time.Second)))
 	}
 	return status, waiting
+}
+
+// isRetried says whether the operator may yet overcome, by itself, what degrades the primary: a refused write, a failed pull.
+func isRetried(degraded condition, primary *v1alpha1.KubeSchedulerOperatorConfig) bool {
+	rejection := primary.Status.Rollout.Rejection
+	return degraded.Reason == v1alpha1.ReasonSyncFailed || rejection != nil && rejection.Reason == degraded.Reason && rejection.RetryAt != nil
 }
 
 // instant is a clock that stands still, for library-go's helpers.

@@ -25,6 +25,10 @@ func TestStatus(t *testing.T) {
 	oldOperator := func(deleted *metav1.Time) []*corev1.Pod {
 		return []*corev1.Pod{{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{versionAnnotation: "1"}, DeletionTimestamp: deleted}}}
 	}
+	retried := func(s *Seen, ago time.Duration) {
+		set(s, "Degraded", "True", v1alpha1.ReasonCanaryFailed, ago)
+		s.Primary.Status.Rollout.Rejection = &v1alpha1.Rejection{Reason: v1alpha1.ReasonCanaryFailed, RetryAt: &metav1.Time{Time: now}}
+	}
 	// Release 1 is stored, and release 2 runs. want has the version, then the conditions that are true.
 	tests := map[string]struct {
 		change func(*Seen)
@@ -48,11 +52,13 @@ func TestStatus(t *testing.T) {
 			s.Stored = configv1.ClusterOperatorStatus{}
 			s.Primary.Status = v1alpha1.KubeSchedulerOperatorConfigStatus{}
 		}, "Progressing Upgradeable"},
-		"a reboot is not an outage":  {func(s *Seen) { set(s, "Available", "False", v1alpha1.ReasonNoReadyPods, time.Minute) }, "2 Available Upgradeable"},
-		"a long absence is":          {func(s *Seen) { set(s, "Available", "False", v1alpha1.ReasonNoReadyPods, patience) }, "2 Upgradeable"},
-		"one failed write is borne":  {func(s *Seen) { set(s, "Degraded", "True", v1alpha1.ReasonSyncFailed, time.Second) }, "2 Available Upgradeable"},
-		"a rejection shows at once":  {func(s *Seen) { set(s, "Degraded", "True", v1alpha1.ReasonCanaryFailed, 0) }, "2 Available Degraded Upgradeable"},
-		"a pin blocks minor updates": {func(s *Seen) { set(s, "Upgradeable", "False", v1alpha1.ReasonVersionPinned, 0) }, "2 Available"},
+		"a reboot is not an outage":                    {func(s *Seen) { set(s, "Available", "False", v1alpha1.ReasonNoReadyPods, time.Minute) }, "2 Available Upgradeable"},
+		"a long absence is":                            {func(s *Seen) { set(s, "Available", "False", v1alpha1.ReasonNoReadyPods, patience) }, "2 Upgradeable"},
+		"one failed write is borne":                    {func(s *Seen) { set(s, "Degraded", "True", v1alpha1.ReasonSyncFailed, time.Second) }, "2 Available Upgradeable"},
+		"a rejection shows at once":                    {func(s *Seen) { set(s, "Degraded", "True", v1alpha1.ReasonCanaryFailed, 0) }, "2 Available Degraded Upgradeable"},
+		"unless it is retried, as after a failed pull": {func(s *Seen) { retried(s, time.Minute) }, "2 Available Upgradeable"},
+		"but not for long":                             {func(s *Seen) { retried(s, patience) }, "2 Available Degraded Upgradeable"},
+		"a pin blocks minor updates":                   {func(s *Seen) { set(s, "Upgradeable", "False", v1alpha1.ReasonVersionPinned, 0) }, "2 Available"},
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
