@@ -3,6 +3,7 @@ package cmd
 import (
 	"flag"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
@@ -10,6 +11,9 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/serving"
 )
+
+// gcPercent is half of Go's default. The heap is caches that hardly change, so collections are rare either way.
+const gcPercent = 50
 
 func newOperatorCommand() *cobra.Command {
 	var options operator.Options
@@ -50,6 +54,9 @@ that the ClusterOperator reports.`,
 		config, err := connection.restConfig()
 		if err != nil {
 			return err
+		}
+		if os.Getenv("GOGC") == "" {
+			debug.SetGCPercent(gcPercent)
 		}
 		return operator.Run(command.Context(), config, options)
 	}
