@@ -51,10 +51,11 @@ func TestWhatOthersDoToTheCluster(t *testing.T) {
 			return err
 		})
 		c.get(besideSchedulers(services, "scheduler-doomed"))
+
+		// The operator waits half a minute for the node, so the last step looks at the result.
+		c.SetNodeReady(workers[0].Name, false)
+		c.deleteConfig("doomed", metav1.DeletePropagationBackground)
 	})
-	// The operator waits half a minute for the node, so the last step looks at the result.
-	c.SetNodeReady(workers[0].Name, false)
-	c.deleteConfig("doomed", metav1.DeletePropagationBackground)
 	c.stream(defaultScheduler)
 
 	c.step("an edit that a policy on Deployments refuses can be taken back", func(_ *testing.T, c *cluster) {
