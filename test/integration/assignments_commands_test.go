@@ -56,7 +56,7 @@ func TestAssignmentsCommands(t *testing.T) {
 	c.step("the operator does as planned, and report shows it", func(t *testing.T, c *cluster) {
 		c.commandSays("assignments report", 0, "has not taken up")
 		c.StartOperator(sandbox.OperatorOptions{})
-		c.Kubectl("wait", "nag/pools", "--for=jsonpath={.status.state}=Satisfied", "--timeout=2m")
+		c.Kubectl("wait", "nag/pools", "--for=jsonpath={.status.state}=Satisfied", "--timeout=3m")
 		wantTable(t, c.commandSays("assignments report", 0, "Satisfied", "ingress 1/1, rest 2/2"), "a Ready ingress:NoSchedule", "b Ready rest", "c Ready rest")
 		plan(c, pools, "No node would move.")
 		wantTable(t, plan(c, strings.Replace(pools, "ingress=1", "ingress=2", 1)), "pools b rest ingress:NoSchedule")

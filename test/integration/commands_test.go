@@ -1,8 +1,12 @@
 package integration_test
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
+	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -15,7 +19,7 @@ func TestCommandsFollowAndUndoEdits(t *testing.T) {
 	c := newClusterWithoutOperator(t, sandbox.Options{})
 	// The commands cannot see this setting.
 	const releaseImage = "release.example/scheduler:1"
-	c.MapScript(releaseImage, `exec "$KUBE_SCHEDULER" "$@"`)
+	image := newSwitchedImage(c, releaseImage)
 	c.StartOperator(sandbox.OperatorOptions{Env: []string{"IMAGE=" + releaseImage}})
 	c.StartStockScheduler()
 	c.offer(defaultScheduler)
@@ -45,6 +49,7 @@ func TestCommandsFollowAndUndoEdits(t *testing.T) {
 	})
 
 	c.step("wait follows a good edit", func(t *testing.T, c *cluster) {
+		holdPromotionUntilWatched(c, image)
 		c.edit(primary, "preset: HighNodeUtilization")
 		c.commandSays("status --wait", 0, "Promoting revision", "is in effect")
 		second = &config{}
@@ -82,4 +87,21 @@ func TestCommandsFollowAndUndoEdits(t *testing.T) {
 		c.commandSays("rollback --to "+first.Status.CurrentRevision, 0, "already has")
 		c.commandSays("rollback --dry-run", 0, second.Status.CurrentRevision)
 	})
+}
+
+// holdPromotionUntilWatched keeps a rollout from ending before a command that is slow to start has seen its steps.
+func holdPromotionUntilWatched(c *cluster, image switchedImage) {
+	image.set(holdSchedulers, true)
+	ctx, mark := c.t.Context(), c.Mark()
+	var running sync.WaitGroup
+	running.Go(func() {
+		defer image.set(holdSchedulers, false)
+		if err := sandbox.Poll(ctx, func(context.Context) error {
+			requests, err := c.Cluster.Requests(sandbox.AdminUser, mark)
+			return errors.Join(err, differs(true, slices.ContainsFunc(requests, func(r sandbox.Request) bool { return r.Verb == "watch" })))
+		}); err != nil {
+			c.t.Errorf("waiting for the command's watch: %v", err)
+		}
+	})
+	c.t.Cleanup(running.Wait)
 }

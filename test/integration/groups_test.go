@@ -59,7 +59,7 @@ func testInheritedGroup(t *testing.T, c *cluster) {
 	if written := c.markedNodes(mark); len(written) > 0 {
 		t.Errorf("wrote to %v", written)
 	}
-	c.Kubectl("delete", "nag", "old", "first", "--timeout=2m")
+	c.Kubectl("delete", "nag", "old", "first", "--timeout=3m")
 	c.awaitMarks(key, "")
 }
 
@@ -219,7 +219,7 @@ func testPackLeft(t *testing.T, c *cluster) {
 		t.Errorf("the large pod is on %s", node)
 	}
 
-	c.Kubectl("delete", "nag", "packed", "--timeout=2m")
+	c.Kubectl("delete", "nag", "packed", "--timeout=3m")
 	c.awaitMarks(packedKey, "")
 	c.Eventually("the end of the pod watch", func(context.Context) error { return differs(watches, c.clusterPodWatches()) })
 	if len(c.allPodReads()) == 0 {

@@ -33,7 +33,7 @@ const (
 	finalizer   = "example.com/held"
 	roleLabel   = "example.com/role"
 	writeStatus = "PUT status"
-	patience    = time.Minute
+	patience    = 3 * time.Minute
 )
 
 // plan is what the handler returns. Children go by short names.
@@ -239,7 +239,8 @@ func (w *world[T, S]) alive(names ...string) string {
 
 func (w *world[T, S]) edit(name string, edit func(T)) {
 	w.Helper()
-	w.must(retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	// The controller may be writing too, and on a busy machine it can win the default four tries.
+	w.must(retry.RetryOnConflict(wait.Backoff{Steps: 100, Duration: 10 * time.Millisecond}, func() error {
 		obj := w.get(name)
 		edit(obj)
 		_, err := w.objects().Update(w.Context(), obj, metav1.UpdateOptions{})

@@ -6,12 +6,14 @@ import (
 	"maps"
 	"runtime"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 )
 
@@ -66,7 +68,8 @@ func (k *Kubelet) SetNodeReady(ctx context.Context, name string, ready bool) err
 	}
 	k.setNode(name, ready)
 	nodes := k.config.Client.CoreV1().Nodes()
-	if err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	// Heartbeats and the operator write nodes too, and on a busy machine they can win the default four tries.
+	if err := retry.RetryOnConflict(wait.Backoff{Steps: 100, Duration: 10 * time.Millisecond}, func() error {
 		node, err := nodes.Get(ctx, name, metav1.GetOptions{})
 		if err != nil {
 			return err
