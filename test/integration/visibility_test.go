@@ -27,6 +27,7 @@ const (
 var apiService = object{resource: apiregistrationv1.SchemeGroupVersion.WithResource("apiservices"), name: visibilityService}
 
 func TestVisibility(t *testing.T) {
+	t.Parallel()
 	c := newClusterWithoutOperator(t, sandbox.Options{Nodes: sandbox.Workers(1)})
 	c.StartOperator(sandbox.OperatorOptions{Serve: true})
 	// The scheduler fails on a pod that asks for this extender's resource.
