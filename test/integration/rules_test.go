@@ -226,6 +226,13 @@ func testWithoutAssignmentsCRDs(t *testing.T, c *cluster) {
 	c.awaitGone(podWebhook)
 	c.awaitRules(pod, "")
 	c.awaitWebhook()
+	c.Eventually("the webhook for rules to go too", func(ctx context.Context) error {
+		registration, err := c.registration(ctx)
+		if err != nil {
+			return err
+		}
+		return differs(1, len(registration.Webhooks))
+	})
 	if status := c.serving("bin-packing").Status; status.CurrentRevision == before.Status.CurrentRevision {
 		t.Errorf("revision %s still serves after an edit", status.CurrentRevision)
 	}

@@ -49,13 +49,15 @@ type watchedRegistration struct {
 	Registration
 	client   dynamic.ResourceInterface
 	informer cache.SharedIndexInformer
+	// applied is what this process last sent. Only the one worker of keep uses it.
+	applied *unstructured.Unstructured
 }
 
 // registrar watches the registrations on every replica, and writes them on the leader.
 type registrar struct {
 	options       Options
 	owner         cache.SharedIndexInformer
-	registrations []watchedRegistration
+	registrations []*watchedRegistration
 	queue         factory.SyncContext
 }
 
@@ -70,7 +72,7 @@ func newRegistrar(options Options) *registrar {
 func (r *registrar) add(registration Registration) Registered {
 	resource, _ := meta.UnsafeGuessKindToResource(registration.Kind)
 	informer := dynamicinformer.NewFilteredDynamicInformer(r.options.Dynamic, resource, metav1.NamespaceAll, 0, nil, named(registration.Name)).Informer()
-	r.registrations = append(r.registrations, watchedRegistration{Registration: registration, client: r.options.Dynamic.Resource(resource), informer: informer})
+	r.registrations = append(r.registrations, &watchedRegistration{Registration: registration, client: r.options.Dynamic.Resource(resource), informer: informer})
 	return Registered{Wake: r.wake, Informer: informer}
 }
 
@@ -140,7 +142,7 @@ func (r *registrar) keep(ctx context.Context, bundle func() []byte) {
 	factory.New().WithSyncContext(r.queue).WithInformers(r.informers()...).WithSync(syncAll).ToController("Registrations", r.options.Log).Run(ctx, 1)
 }
 
-func (w watchedRegistration) sync(ctx context.Context, target Target, owner *rbacv1.ClusterRole) error {
+func (w *watchedRegistration) sync(ctx context.Context, target Target, owner *rbacv1.ClusterRole) error {
 	live, object := only[unstructured.Unstructured](w.informer), w.Want(target)
 	if object == nil {
 		if live == nil {
@@ -162,11 +164,14 @@ func (w watchedRegistration) sync(ctx context.Context, target Target, owner *rba
 	want.SetName(w.Name)
 	want.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: "ClusterRole", Name: owner.Name, UID: owner.UID}})
 	// Fields that we do not set are left to others: some hosted control planes add selectors to every webhook.
-	if live != nil && equality.Semantic.DeepDerivative(want.Object, live.Object) {
+	// So the live object does not show what is no longer wanted, such as a webhook, and only an apply removes it.
+	if live != nil && equality.Semantic.DeepEqual(want, w.applied) && equality.Semantic.DeepDerivative(want.Object, live.Object) {
 		return nil
 	}
 	// Unlike a plain creation, an apply has the name in its URL, where RBAC can see it.
-	_, err = w.client.Apply(ctx, w.Name, want, metav1.ApplyOptions{FieldManager: target.Service.Name, Force: true})
+	if _, err = w.client.Apply(ctx, w.Name, want, metav1.ApplyOptions{FieldManager: target.Service.Name, Force: true}); err == nil {
+		w.applied = want
+	}
 	return err
 }
 
