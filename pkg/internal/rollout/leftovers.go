@@ -20,7 +20,7 @@ func (m *machine) orphans(deploymentWanted bool) (found []*appsv1.ReplicaSet) {
 		switch live := m.Deployment; {
 		case owner == nil || owner.Name != operand.Name(m.Config.Name) || set.DeletionTimestamp != nil:
 		case live == nil && !deploymentWanted,
-			live != nil && owner.UID != live.UID && set.CreationTimestamp.Before(&live.CreationTimestamp):
+			live != nil && owner.UID != live.UID && !set.CreationTimestamp.After(live.CreationTimestamp.Time):
 			found = append(found, set)
 		}
 	}

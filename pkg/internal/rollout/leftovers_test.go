@@ -24,6 +24,7 @@ func TestOrphans(t *testing.T) {
 		want             int
 	}{
 		"one of the deleted Deployment is an orphan":  {owner: "deleted", age: time.Minute, want: 1},
+		"also if both are of one second":              {owner: "deleted", want: 1},
 		"one that the restored one adopted is not":    {owner: "restored", age: time.Minute},
 		"nor is one of a Deployment that is not seen": {owner: "newer", age: -time.Minute},
 		"it serves until the Deployment is restored":  {owner: "deleted", absent: true},
