@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
 	assignmentsv1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/input"
 )
@@ -24,8 +23,8 @@ func newAssignmentsCommand() *cobra.Command {
 	return command
 }
 
-func assignmentNamed(spec *v1alpha1.NodeAssignmentGroupSpec, name string) *v1alpha1.NodeAssignment {
-	if i := slices.IndexFunc(spec.Assignments, func(a v1alpha1.NodeAssignment) bool { return a.Name == name }); i >= 0 {
+func assignmentNamed(spec *assignmentsv1alpha1.NodeAssignmentGroupSpec, name string) *assignmentsv1alpha1.NodeAssignment {
+	if i := slices.IndexFunc(spec.Assignments, func(a assignmentsv1alpha1.NodeAssignment) bool { return a.Name == name }); i >= 0 {
 		return &spec.Assignments[i]
 	}
 	if spec.DefaultAssignment != nil && spec.DefaultAssignment.Name == name {
