@@ -142,7 +142,8 @@ func (m *machine) startFailure(pod *corev1.Pod) *failure {
 		}
 	}
 	running := status.State.Running
-	if running == nil || !m.reached(running.StartedAt.Add(logAfter)) {
+	// An API server that has just started forbids everything for a moment, so the log counts only after an outage is over.
+	if running == nil || !m.overdue(logAfter, running.StartedAt.Time) {
 		return nil
 	}
 	m.wakeAt(m.now.Add(recheck))

@@ -97,6 +97,12 @@ func TestNext(t *testing.T) {
 			}),
 			want: postponed, says: "podgroups is forbidden",
 		},
+		"but not from an API server's restart": {
+			story: steps(trying, canaryRuns(false), wait(logAfter), func(w *world) {
+				w.Logs, w.ConnectedAt = map[string]string{w.canary().Name: "nodes is forbidden"}, w.now.Add(time.Minute)
+			}),
+			want: verifying,
+		},
 		"a canary without a node waits, and says why": {
 			story: steps(trying, func(w *world) { w.refuseToPlace(w.canary(), unschedulable, "Insufficient cpu") }, wait(time.Hour)), want: verifying, says: "Insufficient cpu",
 		},
