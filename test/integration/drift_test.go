@@ -7,7 +7,6 @@ import (
 	"slices"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
@@ -56,6 +55,7 @@ func TestDrift(t *testing.T) {
 	})
 
 	c.step("a ReplicaSet that the garbage collector missed is deleted with its pods", testOrphanedReplicaSet)
+	c.step("so is a pod whose ReplicaSet is gone", testOrphanedPod)
 
 	revision := c.serving("batch").Status.CurrentRevision
 	configMap := besideSchedulers(configMaps, name+"-"+revision)
@@ -144,10 +144,6 @@ func TestDrift(t *testing.T) {
 func testOrphanedReplicaSet(t *testing.T, c *cluster) {
 	oldPods := c.servingPods("batch")
 	orphan := besideSchedulers(replicaSets, metav1.GetControllerOf(&oldPods[0]).Name)
-	// Only a ReplicaSet that is older than the Deployment is an orphan, and creation times have whole seconds.
-	created := c.get(orphan).GetCreationTimestamp()
-	c.Eventually("the ReplicaSet to be a second old", func(context.Context) error { return differs(true, time.Since(created.Time) > time.Second) })
-
 	mark := c.Mark()
 	c.must(c.SignalControllerManager(syscall.SIGSTOP))
 	c.delete(besideSchedulers(deployments, "scheduler-batch"))
@@ -171,6 +167,22 @@ func testOrphanedReplicaSet(t *testing.T, c *cluster) {
 	if err := wantDeleted(t.Context()); err != nil {
 		t.Errorf("the restored Deployment's ReplicaSet was not spared: %v", err)
 	}
+}
+
+func testOrphanedPod(_ *testing.T, c *cluster) {
+	serving := c.servingPods("batch")[0]
+	owner := metav1.GetControllerOf(&serving)
+	serving.Spec.Affinity = nil // The API server has merged keys into it, which it would refuse the second time.
+	owner.UID = "of-a-deleted-replica-set"
+	pods := c.restartCounts("batch")
+
+	c.must(c.SignalControllerManager(syscall.SIGSTOP))
+	orphan := c.addPod(&corev1.Pod{Spec: serving.Spec, ObjectMeta: metav1.ObjectMeta{
+		Namespace: serving.Namespace, GenerateName: serving.GenerateName, Labels: serving.Labels, OwnerReferences: []metav1.OwnerReference{*owner},
+	}})
+	c.awaitGone(besideSchedulers(allPods, orphan.Name))
+	c.must(c.SignalControllerManager(syscall.SIGCONT))
+	c.must(differs(pods, c.restartCounts("batch")))
 }
 
 func (c *cluster) wantRestored(o object, after string, disturb func()) {

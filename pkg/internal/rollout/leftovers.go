@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -11,10 +12,19 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
 )
 
-// orphans returns the ReplicaSets of a Deployment that is gone. The garbage collector can miss that around an
+// findLeftovers plans the deletion of what others should have removed, or cannot.
+func (m *machine) findLeftovers(deploymentWanted bool) {
+	m.plan.LostCanaries = m.lostCanaries()
+	if !m.ForeignDeployment {
+		m.plan.Orphans = m.orphanedSets(deploymentWanted)
+		m.plan.StalePods = append(m.plan.StalePods, m.orphanedPods(deploymentWanted)...)
+	}
+}
+
+// orphanedSets returns the ReplicaSets of a Deployment that is gone. The garbage collector can miss that around an
 // outage, and their pods would then lead with an old revision for ever. While a Deployment is wanted they serve
 // until it is restored, and one that is younger than it may belong to a successor that the cache does not show yet.
-func (m *machine) orphans(deploymentWanted bool) (found []*appsv1.ReplicaSet) {
+func (m *machine) orphanedSets(deploymentWanted bool) (found []*appsv1.ReplicaSet) {
 	for _, set := range m.ReplicaSets {
 		owner := metav1.GetControllerOfNoCopy(set)
 		switch live := m.Deployment; {
@@ -23,6 +33,24 @@ func (m *machine) orphans(deploymentWanted bool) (found []*appsv1.ReplicaSet) {
 			live != nil && owner.UID != live.UID && !set.CreationTimestamp.After(live.CreationTimestamp.Time):
 			found = append(found, set)
 		}
+	}
+	return found
+}
+
+// orphanedPods returns the schedulers of a ReplicaSet that is gone, which the garbage collector can miss likewise.
+// The cache of ReplicaSets may only be behind, so while a Deployment is wanted they stay until another pod is ready.
+func (m *machine) orphanedPods(deploymentWanted bool) (found []*corev1.Pod) {
+	var owned []*corev1.Pod
+	for _, pod := range m.schedulers("") {
+		owner := metav1.GetControllerOfNoCopy(pod)
+		if owner == nil || slices.ContainsFunc(m.ReplicaSets, func(set *appsv1.ReplicaSet) bool { return set.UID == owner.UID }) {
+			owned = append(owned, pod)
+		} else if m.overdue(orphanAfter, pod.CreationTimestamp.Time) {
+			found = append(found, pod)
+		}
+	}
+	if deploymentWanted && countReady(owned) == 0 {
+		return nil
 	}
 	return found
 }

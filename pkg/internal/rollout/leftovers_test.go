@@ -16,7 +16,7 @@ func deleteConfig(w *world) {
 	w.Config.DeletionTimestamp, w.Config.Annotations = &metav1.Time{Time: w.now}, map[string]string{v1alpha1.ConfirmRemovalAnnotation: "true"}
 }
 
-func TestOrphans(t *testing.T) {
+func TestOrphanedReplicaSets(t *testing.T) {
 	for name, test := range map[string]struct {
 		owner            types.UID
 		age              time.Duration
@@ -46,6 +46,35 @@ func TestOrphans(t *testing.T) {
 			}
 			if got := len(Next(w.Seen, w.now).Orphans); got != test.want {
 				t.Errorf("got %d orphans, want %d", got, test.want)
+			}
+		})
+	}
+}
+
+func TestOrphanedPods(t *testing.T) {
+	for name, test := range map[string]struct {
+		change change
+		after  time.Duration
+		want   int
+	}{
+		"a pod whose ReplicaSet is gone is deleted":       {change: func(*world) {}, after: orphanAfter, want: 1},
+		"not before the cache has had time":               {change: func(*world) {}, after: orphanAfter - time.Second},
+		"nor while it catches up after an outage":         {change: func(w *world) { w.ConnectedAt = w.now.Add(time.Minute) }, after: time.Minute},
+		"nor while no other pod could take over":          {change: func(w *world) { w.ReplicaSets = nil }, after: time.Hour},
+		"a removal needs no other pod":                    {change: func(w *world) { w.ReplicaSets = nil; deleteConfig(w) }, after: orphanAfter, want: 2},
+		"the pods of another's Deployment are not judged": {change: func(w *world) { w.ForeignDeployment = true; deleteConfig(w) }, after: time.Hour},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			confirmed("old")(w)
+			w.ReplicaSets = []*appsv1.ReplicaSet{{ObjectMeta: metav1.ObjectMeta{UID: "present"}}}
+			for i, owner := range []types.UID{"present", "gone"} {
+				w.Pods[i].CreationTimestamp = metav1.NewTime(w.now)
+				w.Pods[i].OwnerReferences = []metav1.OwnerReference{{UID: owner, Controller: new(true)}}
+			}
+			test.change(w)
+			if stale := Next(w.Seen, w.now.Add(test.after)).StalePods; len(stale) != test.want || test.want == 1 && stale[0] != w.Pods[1] {
+				t.Errorf("%d pods are to be deleted, want %d, the orphan first", len(stale), test.want)
 			}
 		})
 	}

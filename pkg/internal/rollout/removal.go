@@ -51,6 +51,6 @@ func (m *machine) remove() {
 	running := m.Deployment != nil || slices.ContainsFunc(m.Pods, m.present)
 	m.plan.Identity = running
 	m.sortLeases(running)
-	m.plan.LostCanaries, m.plan.Orphans = m.lostCanaries(), m.orphans(false)
+	m.findLeftovers(false)
 	m.plan.Hold = running || len(m.OwnLeases) > 0
 }

@@ -35,7 +35,9 @@ type Seen struct {
 	AccountCreatedAt time.Time
 
 	Deployment *appsv1.Deployment
-	// ReplicaSets carry the config's label, and are not another's Deployment's.
+	// ForeignDeployment is true if another's Deployment has its name, such as that of an earlier config.
+	ForeignDeployment bool
+	// ReplicaSets carry the config's label.
 	ReplicaSets []*appsv1.ReplicaSet
 	// Pods are the config's schedulers, canaries and probes, in name order.
 	Pods []*corev1.Pod
@@ -96,7 +98,7 @@ type Plan struct {
 	CanaryLeases []string
 	// StaleLeases are to be deleted.
 	StaleLeases []*coordinationv1.Lease
-	// StalePods are to be deleted, so that the Deployment replaces them.
+	// StalePods are schedulers to be deleted.
 	StalePods []*corev1.Pod
 	// LostCanaries are to be deleted without waiting for their nodes.
 	LostCanaries []*corev1.Pod
@@ -199,7 +201,8 @@ func (m *machine) manage() {
 	}
 	m.keepRevisions(deployed(&stored))
 	m.sortLeases(true)
-	m.plan.StalePods, m.plan.LostCanaries, m.plan.Orphans = m.lockedOutPods(), m.lostCanaries(), m.orphans(true)
+	m.plan.StalePods = m.lockedOutPods()
+	m.findLeftovers(true)
 	if m.lease.pod != nil {
 		m.plan.Leader = m.lease.pod.Name
 		m.plan.ReleaseLease = holderExited(m.Lease, m.lease.pod)

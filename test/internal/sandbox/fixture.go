@@ -52,7 +52,7 @@ func (f *Fixture) dump() {
 	}
 	for _, args := range [][]string{
 		{"get", "ksoc", "--output=yaml"},
-		{"get", "deployments,pods,leases", "--namespace", SchedulerNamespace, "--output=wide"},
+		{"get", "deployments,replicasets,pods,leases", "--namespace", SchedulerNamespace, "--output=wide"},
 		{"get", "pods", "--all-namespaces", "--field-selector=spec.nodeName="},
 		{"get", "events", "--all-namespaces", "--sort-by=.metadata.creationTimestamp", "--field-selector=reason!=Scheduled"},
 	} {

@@ -66,7 +66,7 @@ func New(clients *cluster.Clients, compiler Compiler, recorder record.EventRecor
 	leadChanged := predicate.Funcs{UpdateFunc: leadChanged}
 	inputs := factory.New().
 		WithInformersQueueKeysFunc(cluster.KeysBy(cluster.ConfigKeys), caches.SchedulerPods.Informer(),
-			predicate.Filter(caches.Schedulers.Apps().V1().ReplicaSets().Informer(), predicate.CreatePredicate{})).
+			predicate.Filter(caches.Schedulers.Apps().V1().ReplicaSets().Informer(), predicate.CreateDeletePredicate{})).
 		WithInformersQueueKeysFunc(cluster.KeysBy(cluster.LeaseKeys), predicate.Filter(caches.Schedulers.Coordination().V1().Leases().Informer(), leadChanged)).
 		WithInformersQueueKeysFunc(primary, predicate.Filter(caches.PrimaryLease.Informer(), leadChanged)).
 		WithInformersQueueKeysFunc(cluster.KeysBy(c.mounting), caches.Schedulers.Core().V1().Secrets().Informer()).

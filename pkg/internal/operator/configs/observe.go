@@ -35,10 +35,11 @@ func (c *Controller) observe(ctx context.Context, config *config) (seen rollout.
 	}
 
 	if deployment, err := schedulers.Apps().V1().Deployments().Lister().Deployments(operand.Namespace).Get(operand.Name(config.Name)); err == nil {
-		if reconcile.OwnedBy(deployment, config) {
+		if seen.ForeignDeployment = !reconcile.OwnedBy(deployment, config); !seen.ForeignDeployment {
 			seen.Deployment = deployment
-		} else {
-			disown(&seen)
+		} else if config.Status.CurrentRevision == "" {
+			// An earlier config of this name left it behind. Its pods carry our label, but are not ours to wait for.
+			seen.Pods = slices.DeleteFunc(seen.Pods, func(pod *corev1.Pod) bool { return operand.RoleOf(pod) == operand.RoleScheduler })
 		}
 	}
 
@@ -58,15 +59,6 @@ func (c *Controller) observe(ctx context.Context, config *config) (seen rollout.
 	}
 	seen.Stranded = c.observeStranded(ctx, config, seen.Requested)
 	return seen, corrupt
-}
-
-// disown leaves out what belongs to a Deployment that an earlier config of this name left behind. It carries our
-// label, but is not ours to wait for or to delete.
-func disown(seen *rollout.Seen) {
-	seen.ReplicaSets = nil
-	if seen.Config.Status.CurrentRevision == "" {
-		seen.Pods = slices.DeleteFunc(seen.Pods, func(pod *corev1.Pod) bool { return operand.RoleOf(pod) == operand.RoleScheduler })
-	}
 }
 
 // readLogs needs requests. A log that cannot be read only makes a message poorer.
