@@ -31,7 +31,7 @@ const (
 	shortLimit = 2 * time.Minute
 	// canaryGap is how long a new canary waits for the last one to go, so that a burst of edits starts few.
 	canaryGap = 3 * time.Second
-	// orphanAfter is how long a pod's ReplicaSet may take to reach the cache.
+	// orphanAfter is how long the owner of a new pod or ReplicaSet may take to reach the cache.
 	orphanAfter = 10 * time.Second
 	// lostAfter is how long past its grace period a pod is taken to be on a node that is gone.
 	lostAfter = 30 * time.Second

@@ -23,14 +23,14 @@ func (m *machine) findLeftovers(deploymentWanted bool) {
 
 // orphanedSets returns the ReplicaSets of a Deployment that is gone. The garbage collector can miss that around an
 // outage, and their pods would then lead with an old revision for ever. While a Deployment is wanted they serve
-// until it is restored, and one that is younger than it may belong to a successor that the cache does not show yet.
+// until it is restored, and a new one may belong to a successor that the cache does not show yet.
 func (m *machine) orphanedSets(deploymentWanted bool) (found []*appsv1.ReplicaSet) {
 	for _, set := range m.ReplicaSets {
 		owner := metav1.GetControllerOfNoCopy(set)
 		switch live := m.Deployment; {
 		case owner == nil || owner.Name != operand.Name(m.Config.Name) || set.DeletionTimestamp != nil:
 		case live == nil && !deploymentWanted,
-			live != nil && owner.UID != live.UID && !set.CreationTimestamp.After(live.CreationTimestamp.Time):
+			live != nil && owner.UID != live.UID && m.overdue(orphanAfter, set.CreationTimestamp.Time):
 			found = append(found, set)
 		}
 	}

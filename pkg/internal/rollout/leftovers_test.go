@@ -24,16 +24,16 @@ func TestOrphanedReplicaSets(t *testing.T) {
 		want             int
 	}{
 		"one of the deleted Deployment is an orphan":  {owner: "deleted", age: time.Minute, want: 1},
-		"also if both are of one second":              {owner: "deleted", want: 1},
+		"also if it is younger than the restored one": {owner: "deleted", age: orphanAfter, want: 1},
 		"one that the restored one adopted is not":    {owner: "restored", age: time.Minute},
-		"nor is one of a Deployment that is not seen": {owner: "newer", age: -time.Minute},
+		"nor is one of a Deployment that is not seen": {owner: "newer", age: orphanAfter - time.Second},
 		"it serves until the Deployment is restored":  {owner: "deleted", absent: true},
 		"it does not outlast a removal":               {owner: "deleted", absent: true, removing: true, want: 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
 			confirmed("old")(w)
-			w.Deployment.UID, w.Deployment.CreationTimestamp = "restored", metav1.NewTime(w.now)
+			w.Deployment.UID, w.Deployment.CreationTimestamp = "restored", metav1.NewTime(w.now.Add(-30*time.Second))
 			w.ReplicaSets = []*appsv1.ReplicaSet{{ObjectMeta: metav1.ObjectMeta{
 				CreationTimestamp: metav1.NewTime(w.now.Add(-test.age)),
 				OwnerReferences:   []metav1.OwnerReference{{Name: "scheduler-cluster", UID: test.owner, Controller: new(true)}},
