@@ -141,13 +141,13 @@ func TestDrift(t *testing.T) {
 	})
 }
 
-func testOrphanedReplicaSet(t *testing.T, c *cluster) {
+func testOrphanedReplicaSet(_ *testing.T, c *cluster) {
 	oldPods := c.servingPods("batch")
 	orphan := besideSchedulers(replicaSets, metav1.GetControllerOf(&oldPods[0]).Name)
 	mark := c.Mark()
 	c.must(c.SignalControllerManager(syscall.SIGSTOP))
 	c.delete(besideSchedulers(deployments, "scheduler-batch"))
-	wantDeleted := func(context.Context) error {
+	c.Eventually("the operator to delete the ReplicaSet", func(context.Context) error {
 		var deleted []string
 		for _, request := range c.Requests(sandbox.OperatorUser, mark) {
 			if request.Verb == "delete" && request.Resource == replicaSets.Resource && request.Code == http.StatusOK {
@@ -155,8 +155,7 @@ func testOrphanedReplicaSet(t *testing.T, c *cluster) {
 			}
 		}
 		return differs([]string{orphan.name}, deleted)
-	}
-	c.Eventually("the operator to delete the ReplicaSet", wantDeleted)
+	})
 
 	c.must(c.SignalControllerManager(syscall.SIGCONT))
 	for _, pod := range oldPods {
@@ -164,9 +163,6 @@ func testOrphanedReplicaSet(t *testing.T, c *cluster) {
 	}
 	c.serving("batch")
 	c.wantBoundBy("batch", "batch")
-	if err := wantDeleted(t.Context()); err != nil {
-		t.Errorf("the restored Deployment's ReplicaSet was not spared: %v", err)
-	}
 }
 
 func testOrphanedPod(_ *testing.T, c *cluster) {
@@ -181,6 +177,8 @@ func testOrphanedPod(_ *testing.T, c *cluster) {
 		Namespace: serving.Namespace, GenerateName: serving.GenerateName, Labels: serving.Labels, OwnerReferences: []metav1.OwnerReference{*owner},
 	}})
 	c.awaitGone(besideSchedulers(allPods, orphan.Name))
+	// The restored Deployment's ReplicaSet is old enough to be judged by now, and nothing could have made it anew.
+	c.get(besideSchedulers(replicaSets, owner.Name))
 	c.must(c.SignalControllerManager(syscall.SIGCONT))
 	c.must(differs(pods, c.restartCounts("batch")))
 }
