@@ -7,7 +7,11 @@ import (
 	"sync"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/test/internal/sandbox"
 )
@@ -17,7 +21,7 @@ import (
 func (c *cluster) stream(schedulerName string) (stop func() int) {
 	// The test's own context is cancelled before its cleanups run.
 	ctx := context.WithoutCancel(c.t.Context())
-	s := &podStream{cluster: c, schedulerName: schedulerName}
+	s := newPodStream(c, schedulerName)
 	stopping := make(chan struct{})
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -54,37 +58,51 @@ func (c *cluster) stream(schedulerName string) (stop func() int) {
 type podStream struct {
 	*cluster
 	schedulerName string
+	labels        labels.Set
 	offered       int
-	// waiting has the pods that were not yet seen bound, oldest first.
-	waiting []string
+	// waiting has the pods that were not yet seen bound.
+	waiting sets.Set[string]
 	lastErr error
 }
 
+func newPodStream(c *cluster, schedulerName string) *podStream {
+	return &podStream{cluster: c, schedulerName: schedulerName, labels: labels.Set{"stream": string(uuid.NewUUID())}, waiting: sets.New[string]()}
+}
+
 func (s *podStream) offer(ctx context.Context) error {
-	pod, err := s.Kube.CoreV1().Pods(metav1.NamespaceDefault).Create(ctx, podFor(s.schedulerName), metav1.CreateOptions{})
+	pod := podFor(s.schedulerName)
+	pod.Labels = s.labels
+	pod, err := s.Kube.CoreV1().Pods(metav1.NamespaceDefault).Create(ctx, pod, metav1.CreateOptions{})
 	if err != nil {
 		return err
 	}
 	s.offered++
-	s.waiting = append(s.waiting, pod.Name)
+	s.waiting.Insert(pod.Name)
 	return nil
 }
 
-// reap deletes the pods that are bound, so that the nodes never fill up. It fails at the first that is not.
+// reap deletes every pod that is bound, so that the nodes never stay full, and fails while any is not.
+// A new leader takes a backlog in no fixed order, so the oldest pod may be the one that finds no room.
 func (s *podStream) reap(ctx context.Context) error {
 	pods := s.Kube.CoreV1().Pods(metav1.NamespaceDefault)
-	for len(s.waiting) > 0 {
-		pod, err := pods.Get(ctx, s.waiting[0], metav1.GetOptions{})
-		if err != nil {
-			return err
-		}
+	// The API server's cache is cheap to read beside thousands of other pods, and what it lacks is seen next time.
+	list, err := pods.List(ctx, metav1.ListOptions{LabelSelector: s.labels.String(), ResourceVersion: "0"})
+	if err != nil {
+		return err
+	}
+	var unbound error
+	for _, pod := range list.Items {
 		if pod.Spec.NodeName == "" {
-			return fmt.Errorf("pod %s is not bound: %+v", pod.Name, pod.Status.Conditions)
+			unbound = fmt.Errorf("pod %s is not bound: %+v", pod.Name, pod.Status.Conditions)
+			continue
 		}
-		s.waiting = s.waiting[1:]
-		if err := pods.Delete(ctx, pod.Name, *metav1.NewDeleteOptions(0)); err != nil {
+		s.waiting.Delete(pod.Name)
+		if err := pods.Delete(ctx, pod.Name, *metav1.NewDeleteOptions(0)); err != nil && !apierrors.IsNotFound(err) {
 			return err
 		}
 	}
-	return nil
+	if unbound == nil && len(s.waiting) > 0 {
+		return fmt.Errorf("pods %v are missing, and were never seen bound", sets.List(s.waiting))
+	}
+	return unbound
 }
