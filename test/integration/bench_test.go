@@ -82,6 +82,28 @@ func TestFiguresOfManyConfigs(t *testing.T) {
 	figures.Report("an edit beside 110 stuck configs", "%s; alone %s", figures.Spread(timeEdits()), figures.Spread(alone))
 }
 
+func TestFiguresOfOutages(t *testing.T) {
+	c := newCluster(t)
+	c.create("batch", "replicas: 1")
+	c.serving("batch")
+	process := c.Operator()
+	var times []time.Duration
+	for outage := range 5 {
+		// An operator that loses its lease starts afresh, with caches that have nothing to catch up on.
+		c.KillAPIServer()
+		<-time.After(3 * time.Second)
+		c.StartAPIServer()
+		start := time.Now()
+		c.edit("batch", fmt.Sprintf("kubeSchedulerConfig: {typo%d: 1}", outage))
+		c.settled("batch", "Degraded=True/InvalidConfig")
+		times = append(times, time.Since(start))
+	}
+	if c.Operator() != process || process.Exited() {
+		t.Fatal("the operator did not outlast the outages")
+	}
+	figures.Report("an edit answered after each of five outages in a row", "%s", figures.Spread(times))
+}
+
 func TestFiguresOfALargeCluster(t *testing.T) {
 	const nodes, pods = 5000, 50000
 	c := newClusterWithoutOperator(t, sandbox.Options{})

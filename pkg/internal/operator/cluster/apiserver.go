@@ -42,7 +42,7 @@ func (a *APIServer) Version() *version.Version { return a.oldest.Load() }
 // ConnectedAt is from when the caches can be trusted again. After an outage that lies in the future.
 func (a *APIServer) ConnectedAt() time.Time { return *a.caughtUpAt.Load() }
 
-// noteDial allows, after a failure, for the longest that client-go's informers back off before they watch again.
+// noteDial allows, after a failure, for the longest that an informer backs off. With patientWatches it does so only once.
 func (a *APIServer) noteDial(now time.Time, err error) {
 	if err != nil {
 		now = now.Add(time.Minute)

@@ -38,6 +38,7 @@ func Connect(ctx context.Context, base *rest.Config) (*Clients, *APIServer, erro
 	// Every scheduler pod draws the same warning, for accepting OpenShift's name for the control plane.
 	config.WarningHandler = rest.NewWarningWriter(os.Stderr, rest.WarningWriterOptions{Deduplicate: true})
 	config.Dial = apiServer.dial
+	config.Wrap(withPatientWatches)
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, nil, fmt.Errorf("setting up the connection: %w", err)
