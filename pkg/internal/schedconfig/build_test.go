@@ -130,6 +130,10 @@ func TestProblemPaths(t *testing.T) {
   pluginConfig: [{name: VolumeBinding}, {name: NodeResourcesFit, args: {scoringStrategy: {type: x}}}]}]`,
 			errors: []string{"spec.profiles[1].plugins.score.enabled[0].weight", "spec.profiles[1].pluginConfig[1].args.scoringStrategy.type"},
 		},
+		"a misspelt extension point is not held against its plugins, but their own names are checked": {
+			override: `profiles: [{plugins: {scor: {enabled: [{name: ImageLocality, weight: 2}, {name: Typo}], disabled: [{name: NodeAffinity}]}}}]`,
+			errors:   []string{"profiles[0].plugins.scor", "profiles[0].plugins.scor.enabled[1].name"},
+		},
 		"the stock image is judged by us":     {override: foreign, errors: foreignPaths},
 		"a custom image judges for itself":    {opts: Options{CustomImage: true}, override: foreign, warnings: foreignPaths},
 		"a newer image judges for itself":     {opts: Options{Minor: newestMinor + 1}, override: foreign, warnings: foreignPaths},

@@ -9,9 +9,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	configv1 "k8s.io/kube-scheduler/config/v1"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 )
+
+var extensionPoints = jsonFields(reflect.TypeFor[configv1.Plugins]())
 
 // profile is one profile as the user wrote it and as it was merged. Their lists have the same indexes.
 type profile struct {
@@ -99,6 +102,11 @@ func (c *checker) whyUnknown(name string) string {
 	return fmt.Sprintf("the stock scheduler has no plugin %q%s", name, hint)
 }
 
+// misplaced is false at a misspelt extension point, which is reported as an unknown field.
+func misplaced(known plugin, point string) bool {
+	return extensionPoints[point] != nil && point != multiPoint && !slices.Contains(known.points, point)
+}
+
 func (c *checker) checkEnabled(p profile, point string) {
 	entries := objectsAt(objectAt(p.written, "plugins", point), enabled)
 	c.eachNamed(p.path.Child("plugins", point, enabled), entries, func(path *field.Path, name string, entry object) {
@@ -108,7 +116,7 @@ func (c *checker) checkEnabled(p profile, point string) {
 			c.errorf(path.Child("name"), `"*" can only be disabled; name each plugin to enable`)
 		case !isKnown:
 			c.unknownf(path.Child("name"), "%s", c.whyUnknown(name))
-		case point != multiPoint && !slices.Contains(known.points, point):
+		case misplaced(known, point):
 			c.unknownf(path.Child("name"), "%s does not run at %s, only at %s", name, point, strings.Join(known.points, ", "))
 		case known.gate != "" && !c.opts.gateOn(known.gate):
 			c.warnf(path.Child("name"), "%s needs the feature gate %s, which is off", name, known.gate)
@@ -128,6 +136,7 @@ func (c *checker) checkWeight(path *field.Path, p profile, point string, entry o
 	switch {
 	case weight < 0:
 		c.errorf(path, "must be positive, not %d: a preference cannot be inverted by its weight", weight)
+	case extensionPoints[point] == nil:
 	case !scores:
 		// kube-scheduler's own dumps give every plugin a weight of 0.
 		if weight > 0 {
@@ -152,7 +161,7 @@ func (c *checker) checkDisabled(p profile, point string) {
 			c.unknownf(path.Child("name"), "%s", c.whyUnknown(name))
 		case !isKnown:
 			c.warnf(path.Child("name"), "disables nothing: %s", c.whyUnknown(name))
-		case point != multiPoint && !slices.Contains(known.points, point):
+		case misplaced(known, point):
 			c.warnf(path.Child("name"), "disables nothing: %s does not run at %s, only at %s", name, point, strings.Join(known.points, ", "))
 		}
 	})
