@@ -143,8 +143,13 @@ func TestProblemPaths(t *testing.T) {
 			override: `profiles: [{plugins: {placementScore: {}, filter: {enabled: [{name: NodeDeclaredFeatures}]}}}]`,
 			errors:   []string{"profiles[0].plugins.placementScore", "profiles[0].plugins.filter.enabled[0].name"},
 		},
-		"a gated field without its gate": {override: shape, errors: []string{"profiles[0].pluginConfig[0].args.shape"}},
-		"a gated field with its gate":    {override: shape, opts: Options{FeatureGates: map[string]bool{"StorageCapacityScoring": true}}},
+		"a gated field without its gate":                              {override: shape, errors: []string{"profiles[0].pluginConfig[0].args.shape"}},
+		"a gated field with its gate":                                 {override: shape, opts: Options{FeatureGates: map[string]bool{"StorageCapacityScoring": true}}},
+		"a secondary named default-scheduler does not get it unasked": {opts: Options{Name: "default-scheduler"}, override: `{}`, errors: []string{"profiles"}},
+		"nor through an unnamed profile": {
+			opts: Options{Name: "default-scheduler"}, override: `profiles: [{}]`, errors: []string{"profiles[0].schedulerName"},
+		},
+		"but it may serve another profile": {opts: Options{Name: "default-scheduler"}, override: `profiles: [{schedulerName: batch}]`},
 		"a secondary cannot take default-scheduler": {
 			opts: Options{Name: "batch"}, override: `profiles: [{schedulerName: default-scheduler}]`, errors: []string{"profiles[0].schedulerName"},
 		},

@@ -25,6 +25,10 @@ type profile struct {
 func (p profile) set(point string) object { return objectAt(p.merged, "plugins", point) }
 
 func (c *checker) checkProfiles(path *field.Path, written, merged []object) {
+	if len(written) == 0 && c.opts.Name == corev1.DefaultSchedulerName {
+		c.errorf(path, "names none, so this config would serve %s, which only the config named %s may; rename the config, or name a profile",
+			c.opts.Name, v1alpha1.PrimaryName)
+	}
 	seen := map[string]bool{}
 	for i := range written {
 		p := profile{path: path.Index(i), written: written[i], merged: merged[i]}
