@@ -66,6 +66,8 @@ spec:
                   priority orders the rules. Namespaced rules apply first, then cluster rules; within each, by rising
                   priority and then by name. The last one wins.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               scheduling:
                 description: scheduling is what a targeted pod is given when it is
@@ -172,6 +174,8 @@ spec:
                                   description: Weight associated with matching the
                                     corresponding nodeSelectorTerm, in the range 1-100.
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               required:
                               - preference
@@ -453,6 +457,8 @@ spec:
                                     weight associated with matching the corresponding podAffinityTerm,
                                     in the range 1-100.
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               required:
                               - podAffinityTerm
@@ -811,6 +817,8 @@ spec:
                                     weight associated with matching the corresponding podAffinityTerm,
                                     in the range 1-100.
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               required:
                               - podAffinityTerm

@@ -81,6 +81,7 @@ spec:
                       description: numDesired is a count of nodes. The larger of it
                         and percentDesired applies. With neither, it is 1.
                       format: int32
+                      maximum: 2147483647
                       minimum: 0
                       type: integer
                     packLeft:
@@ -97,6 +98,7 @@ spec:
                           description: numAvoid is how many nodes are kept as a reserve
                             that pods avoid but may use. It is at least 1.
                           format: int32
+                          maximum: 2147483647
                           minimum: 0
                           type: integer
                         percentAvoid:
@@ -160,6 +162,7 @@ spec:
                     description: numDesired is a count of nodes. The larger of it
                       and percentDesired applies. With neither, it is 1.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   packLeft:
@@ -176,6 +179,7 @@ spec:
                         description: numAvoid is how many nodes are kept as a reserve
                           that pods avoid but may use. It is at least 1.
                         format: int32
+                        maximum: 2147483647
                         minimum: 0
                         type: integer
                       percentAvoid:

@@ -63,6 +63,8 @@ spec:
                   priority orders the rules. Namespaced rules apply first, then cluster rules; within each, by rising
                   priority and then by name. The last one wins.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               scheduling:
                 description: scheduling is what a targeted pod is given when it is
@@ -169,6 +171,8 @@ spec:
                                   description: Weight associated with matching the
                                     corresponding nodeSelectorTerm, in the range 1-100.
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               required:
                               - preference
@@ -450,6 +454,8 @@ spec:
                                     weight associated with matching the corresponding podAffinityTerm,
                                     in the range 1-100.
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               required:
                               - podAffinityTerm
@@ -808,6 +814,8 @@ spec:
                                     weight associated with matching the corresponding podAffinityTerm,
                                     in the range 1-100.
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               required:
                               - podAffinityTerm

@@ -35,6 +35,11 @@ properties:
         properties:
           claims:
             description: claims names resource claims of the pod. The scheduler's pod has none, so leave it empty.
+          limits: &quantities
+            additionalProperties:
+              # The generated pattern admits an exponent such as 1e1.5. With that stored, no list of configs could be decoded.
+              pattern: '^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'
+          requests: *quantities
   status:
     properties:
       observedGeneration:

@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"math"
 	"os"
 
 	"sigs.k8s.io/yaml"
@@ -46,9 +47,11 @@ func run(in io.Reader, out io.Writer, patchFile string) error {
 		return errors.New("the input is not a CRD: it has no spec.versions")
 	}
 	for _, version := range versions {
-		if err := merge(object(version, "schema", "openAPIV3Schema"), patch, ""); err != nil {
+		schema := object(version, "schema", "openAPIV3Schema")
+		if err := merge(schema, patch, ""); err != nil {
 			return fmt.Errorf("%s: %w", patchFile, err)
 		}
+		boundIntegers(object(schema, "properties", "spec"))
 	}
 	// The cluster-version operator silently skips an object that does not name the cluster's profile.
 	object(crd, "metadata")["annotations"] = map[string]string{
@@ -61,6 +64,26 @@ func run(in io.Reader, out io.Writer, patchFile string) error {
 	}
 	_, err = fmt.Fprintf(out, "%s%s", header, data)
 	return err
+}
+
+// boundIntegers gives each int32 its range, which the API server does not take from the format. With one number
+// beyond it stored, no client could decode a list of that kind.
+func boundIntegers(schema map[string]any) {
+	if schema == nil {
+		return
+	}
+	if schema["format"] == "int32" {
+		for key, bound := range map[string]int32{"minimum": math.MinInt32, "maximum": math.MaxInt32} {
+			if _, set := schema[key]; !set {
+				schema[key] = bound
+			}
+		}
+	}
+	for name := range object(schema, "properties") {
+		boundIntegers(object(schema, "properties", name))
+	}
+	boundIntegers(object(schema, "items"))
+	boundIntegers(object(schema, "additionalProperties"))
 }
 
 // object returns the JSON object at path, or nil.
