@@ -9,34 +9,46 @@ import (
 
 	configv1 "github.com/openshift/api/config/v1"
 	libraryelection "github.com/openshift/library-go/pkg/config/leaderelection"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"k8s.io/klog/v2"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
 )
 
-// lead runs work while this process holds the operator's lease, and releases the lease only once work has stopped.
-func lead(ctx context.Context, restConfig *rest.Config, openShift bool, work task) error {
-	duration, renew := 15*time.Second, 10*time.Second
+// election is this process's part in the contest for the operator's lease.
+type election struct {
+	lock                    resourcelock.Interface
+	duration, renewDeadline time.Duration
+}
+
+func newElection(restConfig *rest.Config, openShift bool) (election, error) {
+	e := election{duration: 15 * time.Second, renewDeadline: 10 * time.Second}
 	if openShift {
 		long := libraryelection.LeaderElectionDefaulting(configv1.LeaderElection{}, operand.OperatorNamespace, operand.OperatorName)
-		duration, renew = long.LeaseDuration.Duration, long.RenewDeadline.Duration
+		e.duration, e.renewDeadline = long.LeaseDuration.Duration, long.RenewDeadline.Duration
 	}
 	hostname, err := os.Hostname()
 	if err != nil {
-		return fmt.Errorf("naming this replica: %w", err)
+		return election{}, fmt.Errorf("naming this replica: %w", err)
 	}
-	lock, err := resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, operand.OperatorNamespace, operand.OperatorName,
-		resourcelock.ResourceLockConfig{Identity: hostname + "_" + string(uuid.NewUUID())}, restConfig, renew)
+	e.lock, err = resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, operand.OperatorNamespace, operand.OperatorName,
+		resourcelock.ResourceLockConfig{Identity: hostname + "_" + string(uuid.NewUUID())}, restConfig, e.renewDeadline)
 	if err != nil {
-		return fmt.Errorf("setting up leader election: %w", err)
+		return election{}, fmt.Errorf("setting up leader election: %w", err)
 	}
+	return e, nil
+}
 
+// lead runs work while this process holds the lease, and releases the lease only once work has stopped.
+func (e election) lead(ctx context.Context, work task) error {
 	elected := make(chan context.Context, 1)
+	// ReleaseOnCancel would also release after a failed renewal, and end the term only then, when the lease has run out.
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
-		Lock: lock, LeaseDuration: duration, RenewDeadline: renew, RetryPeriod: 2 * time.Second, ReleaseOnCancel: true,
+		Lock: e.lock, LeaseDuration: e.duration, RenewDeadline: e.renewDeadline, RetryPeriod: 2 * time.Second,
 		Callbacks: leaderelection.LeaderCallbacks{
 			OnStartedLeading: func(term context.Context) { elected <- term },
 			OnStoppedLeading: func() {},
@@ -45,11 +57,11 @@ func lead(ctx context.Context, restConfig *rest.Config, openShift bool, work tas
 	if err != nil {
 		return fmt.Errorf("setting up leader election: %w", err)
 	}
-	election, resign := context.WithCancel(context.WithoutCancel(ctx))
+	standing, resign := context.WithCancel(context.WithoutCancel(ctx))
 	resigned := make(chan struct{})
 	go func() {
 		defer close(resigned)
-		elector.Run(election)
+		elector.Run(standing)
 	}()
 
 	select {
@@ -64,5 +76,22 @@ func lead(ctx context.Context, restConfig *rest.Config, openShift bool, work tas
 	if ctx.Err() == nil {
 		return errors.New("lost the operator's lease")
 	}
+	if elector.IsLeader() {
+		if err := e.release(context.WithoutCancel(ctx)); err != nil {
+			klog.ErrorS(err, "Leaving the operator's lease to run out")
+		}
+	}
 	return nil
+}
+
+// release lets a standby lead at once. The lock writes on the condition that the lease is still as it was read.
+func (e election) release(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	record, _, err := e.lock.Get(ctx)
+	if err != nil || record.HolderIdentity != e.lock.Identity() {
+		return err
+	}
+	record.HolderIdentity, record.LeaseDurationSeconds, record.RenewTime = "", 1, metav1.Now()
+	return e.lock.Update(ctx, *record)
 }

@@ -112,5 +112,9 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) error {
 		together(all.leader)(ctx)
 		return nil
 	}
-	return lead(ctx, restConfig, platform.OpenShift, together(all.leader))
+	election, err := newElection(restConfig, platform.OpenShift)
+	if err != nil {
+		return err
+	}
+	return election.lead(ctx, together(all.leader))
 }
