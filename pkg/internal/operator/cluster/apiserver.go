@@ -12,6 +12,7 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -64,23 +65,46 @@ func (a *APIServer) dial(ctx context.Context, network, address string) (net.Conn
 	return conn, err
 }
 
+func (a *APIServer) calledFromPod() bool {
+	return a.config.Host == "https://"+net.JoinHostPort(os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT"))
+}
+
+// awaitReady sits out an outage at a pod's start. Each exit would double the kubelet's pause before the next start, which
+// could then come minutes after the outage. It waits for readiness, since a starting API server lacks some of its APIs.
+func (a *APIServer) awaitReady(ctx context.Context) {
+	const limit = 4 * time.Minute // The startup probe allows five.
+	if !a.calledFromPod() {
+		return
+	}
+	// After the limit the next request tells what is wrong.
+	_ = wait.PollUntilContextTimeout(ctx, 2*time.Second, limit, true, func(ctx context.Context) (bool, error) {
+		err := a.kube.Discovery().RESTClient().Get().AbsPath("/readyz").Timeout(10 * time.Second).Do(ctx).Error()
+		if err != nil {
+			klog.ErrorS(err, "Waiting for the API server")
+		}
+		return err == nil, nil
+	})
+}
+
 // Follow reads the version after each new connection, and again for as long as the API servers disagree:
 // the last of them to be upgraded need not be the one that we are connected to.
 func (a *APIServer) Follow(ctx context.Context, changed func()) {
 	var again <-chan time.Time
+	dialed := a.dialed
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-a.dialed:
+		case <-dialed:
 		case <-again:
 		}
 		before := a.Version()
 		agreed, err := a.refresh(ctx)
-		again = nil
+		again, dialed = nil, a.dialed
 		if err != nil {
 			klog.ErrorS(err, "Keeping the API server's last known version")
-			again = time.After(5 * time.Second)
+			// The failed request may have dialed too, as when the certificate is not trusted.
+			again, dialed = time.After(5*time.Second), nil
 		} else if !agreed {
 			again = time.After(30 * time.Second)
 		}
@@ -121,7 +145,7 @@ func (a *APIServer) refresh(ctx context.Context) (agreed bool, err error) {
 
 // peers returns the addresses of the API servers if there are several. Only a pod can count on reaching them.
 func (a *APIServer) peers(ctx context.Context) ([]string, error) {
-	if a.config.Host != "https://"+net.JoinHostPort(os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT")) {
+	if !a.calledFromPod() {
 		return nil, nil
 	}
 	list, err := a.kube.DiscoveryV1().EndpointSlices(metav1.NamespaceDefault).List(ctx, metav1.ListOptions{

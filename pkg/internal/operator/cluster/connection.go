@@ -48,6 +48,7 @@ func Connect(ctx context.Context, base *rest.Config) (*Clients, *APIServer, erro
 		return nil, nil, err
 	}
 	apiServer.kube = clients.Kube
+	apiServer.awaitReady(ctx)
 	_, err = apiServer.refresh(ctx)
 	return clients, apiServer, err
 }
