@@ -141,11 +141,12 @@ func testMetrics(t *testing.T, c *cluster) {
 		path, token string
 		want        int
 	}{
-		"liveness":                  {"/healthz", "", http.StatusOK},
-		"readiness":                 {"/readyz", "", http.StatusOK},
-		"metrics without a token":   {"/metrics", "", http.StatusForbidden},
-		"metrics with a bad token":  {"/metrics", "expired", http.StatusUnauthorized},
-		"metrics without the right": {"/metrics", c.token("stranger"), http.StatusForbidden},
+		"liveness":                   {"/healthz", "", http.StatusOK},
+		"readiness":                  {"/readyz", "", http.StatusOK},
+		"admission with a bad token": {"/admission/configs", "expired", http.StatusMethodNotAllowed},
+		"metrics without a token":    {"/metrics", "", http.StatusForbidden},
+		"metrics with a bad token":   {"/metrics", "expired", http.StatusUnauthorized},
+		"metrics without the right":  {"/metrics", c.token("stranger"), http.StatusForbidden},
 	} {
 		if response := c.askOperator(tc.path, tc.token); response.code != tc.want {
 			t.Errorf("%s: got %d %s, want %d", name, response.code, response.body, tc.want)

@@ -2,6 +2,8 @@ package serving
 
 import (
 	"context"
+	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -10,6 +12,7 @@ import (
 	"k8s.io/apiserver/pkg/apis/apiserver"
 	"k8s.io/apiserver/pkg/authentication/authenticator"
 	"k8s.io/apiserver/pkg/authentication/authenticatorfactory"
+	"k8s.io/apiserver/pkg/authentication/request/anonymous"
 	"k8s.io/apiserver/pkg/authentication/request/headerrequest"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
@@ -61,7 +64,7 @@ func newDelegation(kube kubernetes.Interface) (*delegation, error) {
 	}
 
 	backoff := &wait.Backoff{Duration: 500 * time.Millisecond, Factor: 1.5, Jitter: 0.2, Steps: 5}
-	d.authenticator, _, err = authenticatorfactory.DelegatingAuthenticatorConfig{
+	byAPIServer, _, err := authenticatorfactory.DelegatingAuthenticatorConfig{
 		Anonymous:                          &apiserver.AnonymousAuthConfig{Enabled: true},
 		TokenAccessReviewClient:            kube.AuthenticationV1(),
 		TokenAccessReviewTimeout:           reviewTimeout,
@@ -73,6 +76,13 @@ func newDelegation(kube kubernetes.Interface) (*delegation, error) {
 	if err != nil {
 		return nil, err
 	}
+	d.authenticator = authenticator.RequestFunc(func(request *http.Request) (*authenticator.Response, bool, error) {
+		// An API server may be set up to show all webhooks credentials that it does not accept itself.
+		if strings.HasPrefix(request.URL.Path, admissionPrefix) {
+			return anonymous.NewAuthenticator(nil).AuthenticateRequest(request)
+		}
+		return byAPIServer.AuthenticateRequest(request)
+	})
 
 	// Neither the kubelet's probes nor, by default, the API server's calls of a webhook carry credentials.
 	open, err := path.NewAuthorizer([]string{"/healthz", "/livez", "/readyz", admissionPrefix + "*"})
