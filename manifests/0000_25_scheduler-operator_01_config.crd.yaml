@@ -504,7 +504,7 @@ spec:
                               type: string
                             state:
                               description: state is Offered, Comparing, Reoffered,
-                                Placed or Unplaceable.
+                                Slow, Placed or Unplaceable.
                               type: string
                             tolerant:
                               description: tolerant is true for the probe that tolerates
@@ -591,7 +591,7 @@ spec:
                               type: string
                             state:
                               description: state is Offered, Comparing, Reoffered,
-                                Placed or Unplaceable.
+                                Slow, Placed or Unplaceable.
                               type: string
                             tolerant:
                               description: tolerant is true for the probe that tolerates

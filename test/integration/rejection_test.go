@@ -3,6 +3,7 @@ package integration_test
 import (
 	"context"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -65,6 +66,14 @@ func TestBadEditsAreRejected(t *testing.T) {
 		c.step(test.name, func(_ *testing.T, c *cluster) { c.wantCanaryRejects(test.spec, test.words...) })
 	}
 
+	c.step("an ignorable extender that never answers", func(t *testing.T, c *cluster) {
+		// Nothing accepts its connections, which wait in the backlog.
+		mute, err := net.Listen("tcp", c.vacantAddress())
+		c.must(err)
+		t.Cleanup(func() { _ = mute.Close() })
+		c.wantCanaryRejects(fmt.Sprintf("kubeSchedulerConfig: {extenders: [{urlPrefix: 'http://%s', filterVerb: filter, ignorable: true}]}", mute.Addr()),
+			"httpTimeout of 5s", "tried again")
+	})
 	c.step("Unverified lets through what the probes reject", func(t *testing.T, c *cluster) {
 		rejected := c.wantCanaryRejects(stopCaseSpec(c, "affinity-tainted-only"))
 		c.edit(primary, "rolloutPolicy: Unverified")

@@ -84,6 +84,9 @@ func (c *checker) flags(path *field.Path, spec *v1alpha1.KubeSchedulerOperatorCo
 			c.refuse(path.Child("featureGates").Key(gate), "a feature gate's name has only letters and digits")
 		}
 	}
+	if gate := "CoordinatedLeaderElection"; spec.FeatureGates[gate] {
+		c.refuse(path.Child("featureGates").Key(gate), "cannot be true: every pod, a canary too, would then stand for the stock scheduler's lease, and never get its own")
+	}
 }
 
 func (c *checker) secrets(path *field.Path, spec *v1alpha1.KubeSchedulerOperatorConfigSpec) {

@@ -1,13 +1,15 @@
 package operand
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	configv1 "k8s.io/kube-scheduler/config/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
@@ -114,17 +116,28 @@ func (r *Revision) Spec() (*v1alpha1.KubeSchedulerOperatorConfigSpec, error) {
 	return spec, nil
 }
 
+func (r *Revision) file() (file configv1.KubeSchedulerConfiguration) {
+	_ = yaml.Unmarshal([]byte(r.Config), &file) // The checks have let through no file that fails.
+	return file
+}
+
 // RetryPeriod is how often a standby of this revision tries for the lease.
-func (r *Revision) RetryPeriod() time.Duration {
-	var file struct {
-		LeaderElection struct {
-			RetryPeriod metav1.Duration `json:"retryPeriod"`
-		} `json:"leaderElection"`
+func (r *Revision) RetryPeriod() time.Duration { return r.file().LeaderElection.RetryPeriod.Duration }
+
+// QuietTimeout is the shortest httpTimeout among the extenders that see every pod and whose failure
+// kube-scheduler passes over, or zero if there is none.
+func (r *Revision) QuietTimeout() time.Duration {
+	const upstreamDefault = 5 * time.Second
+	var timeouts []time.Duration
+	for _, extender := range r.file().Extenders {
+		if len(extender.ManagedResources) == 0 && (extender.Ignorable || extender.PrioritizeVerb != "") {
+			timeouts = append(timeouts, cmp.Or(extender.HTTPTimeout.Duration, upstreamDefault))
+		}
 	}
-	if err := yaml.Unmarshal([]byte(r.Config), &file); err != nil {
-		return 0 // The checks have let through no such file.
+	if len(timeouts) == 0 {
+		return 0
 	}
-	return file.LeaderElection.RetryPeriod.Duration
+	return slices.Min(timeouts)
 }
 
 // Container is the scheduler's container, without the mounts that carry the revision's ID.

@@ -42,9 +42,9 @@ func (m *machine) aloneOnProfile(attempt *v1alpha1.Attempt) bool {
 		return false
 	}
 	m.plan.Probes = append(m.plan.Probes, probe)
-	m.excluding = "making sure that no scheduler without a lease serves default-scheduler"
+	m.delaying = "making sure that no scheduler without a lease serves default-scheduler"
 	if r.answer == notOffered && r.words != "" {
-		m.excluding = "a probe pod cannot be offered yet: " + r.words
+		m.delaying = "a probe pod cannot be offered yet: " + r.words
 	}
 	return r.answer == silent && m.idle(limit, r.at)
 }

@@ -54,9 +54,19 @@ func (m *machine) advanceCanary() {
 		m.plan.Canary = nil
 		m.enter(canary, v1alpha1.StepVerified)
 	}
-	if alone && m.Refusals["ConfigMap/"+operand.ConfigMapName(m.Config.Name, requested.ID)] == nil {
+	if alone && !m.confirmingFirst() && m.Refusals["ConfigMap/"+operand.ConfigMapName(m.Config.Name, requested.ID)] == nil {
 		m.promote(canary)
 	}
+}
+
+// confirmingFirst says whether a revision leads that nothing came before. Superseded, it would be nothing to return to.
+func (m *machine) confirmingFirst() bool {
+	first := m.status.Rollout.Promotion
+	if m.status.CurrentRevision != "" || first == nil || first.Step != v1alpha1.StepConfirming || m.lease.pod == nil {
+		return false
+	}
+	m.delaying = "revision " + first.Revision + " is confirmed first, so that there is one to return to"
+	return true
 }
 
 // withRealProfiles names, in a canary's words, the profiles as the administrator knows them.
@@ -68,7 +78,8 @@ func withRealProfiles(words string, attempt *v1alpha1.Attempt) string {
 	return words
 }
 
-// forgetSuperseded drops a canary or a rejection that is about another revision than the requested one.
+// forgetSuperseded drops a canary or a rejection that is about another revision than the requested one, and the
+// rejection of one that a rollback has brought into service all the same.
 func (m *machine) forgetSuperseded() {
 	state, requested := &m.status.Rollout, ""
 	if m.Requested != nil {
@@ -77,7 +88,7 @@ func (m *machine) forgetSuperseded() {
 	if state.Canary != nil && state.Canary.Revision != requested {
 		state.Canary = nil
 	}
-	if r := state.Rejection; r != nil && (r.Revision != requested || r.Policy != m.policy()) {
+	if r := state.Rejection; r != nil && (r.Revision != requested || r.Policy != m.policy() || r.Revision == m.status.CurrentRevision && state.Promotion == nil) {
 		state.Rejection = nil
 	}
 }

@@ -105,7 +105,7 @@ func (m *machine) progressing(mode mode) condition {
 	case state.Canary != nil && state.Canary.Step == v1alpha1.StepVerified && m.leaseless():
 		return progressing.no(v1alpha1.ReasonStandby, leaselessMessage)
 	case state.Canary != nil && state.Canary.Step == v1alpha1.StepVerified:
-		return progressing.yes(v1alpha1.ReasonVerifying, "Revision %s passed its canary; %s.", state.Canary.Revision, cmp.Or(m.excluding, "its ConfigMap cannot be stored yet"))
+		return progressing.yes(v1alpha1.ReasonVerifying, "Revision %s passed its canary; %s.", state.Canary.Revision, cmp.Or(m.delaying, "its ConfigMap cannot be stored yet"))
 	case state.Canary != nil:
 		return progressing.yes(v1alpha1.ReasonVerifying, "Verifying revision %s: %s.", state.Canary.Revision, m.verifying)
 	case state.Promotion != nil:

@@ -10,6 +10,9 @@ const (
 	logAfter = 10 * time.Second
 	// silenceLimit is how long a scheduler may leave a probe alone while it attempts no other pod.
 	silenceLimit = 30 * time.Second
+	// slowAfter is the least time over a probe that is blamed on an extender, since timestamps count whole seconds.
+	// A long queue of probes raises it to slowPerProbe for each.
+	slowAfter, slowPerProbe = 3 * time.Second, 100 * time.Millisecond
 	// errorLimit is how long a leader may keep failing on a probe, since the API server can fail one binding.
 	errorLimit = 5 * time.Second
 	// handoverLimit is how long the stock scheduler's standbys may take to pick up a free lease.

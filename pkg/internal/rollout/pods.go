@@ -167,6 +167,9 @@ func (m *machine) crashFailure(pod *corev1.Pod) *failure {
 	if exit.Reason != "" && exit.Reason != "Error" {
 		cause += " (" + exit.Reason + ")"
 	}
+	if exit.Reason == "OOMKilled" {
+		return &failure{cause: cause} // It had no last words, and an earlier error in its log is not the cause.
+	}
 	words := lastWords(exit.Message + "\n" + m.Logs[pod.Name])
 	if words != "" {
 		cause += ": " + words

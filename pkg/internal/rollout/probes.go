@@ -31,6 +31,8 @@ type reply struct {
 	words string
 	// at is when the pod was offered, or answered.
 	at time.Time
+	// offered is set for a pod that was answered.
+	offered time.Time
 }
 
 func (m *machine) replyTo(probe operand.Probe) reply {
@@ -42,7 +44,7 @@ func (m *machine) replyTo(probe operand.Probe) reply {
 		return reply{}
 	}
 	scheduled := podCondition(pod, corev1.PodScheduled)
-	answered := reply{words: clip(scheduled.Message), at: scheduled.LastTransitionTime.Time}
+	answered := reply{words: clip(scheduled.Message), at: scheduled.LastTransitionTime.Time, offered: pod.CreationTimestamp.Time}
 	switch {
 	case pod.Spec.NodeName != "":
 		answered.answer = bound
@@ -121,7 +123,7 @@ func (m *machine) probeCanary(attempt *v1alpha1.Attempt, canary *corev1.Pod) (pa
 		if probe.State == v1alpha1.ProbeComparing {
 			return m.judgeComparison(probe, r)
 		}
-		return m.judgeCanaryProbe(probe, r, canary)
+		return m.judgeCanaryProbe(probe, r, canary, len(attempt.Probes))
 	})
 	m.verifying = cmp.Or(m.verifying, waiting, "its canary is placing probe pods")
 	if !passed {
@@ -134,10 +136,18 @@ func (m *machine) probeCanary(attempt *v1alpha1.Attempt, canary *corev1.Pod) (pa
 	return true, nil
 }
 
-func (m *machine) judgeCanaryProbe(probe *v1alpha1.Probe, r reply, canary *corev1.Pod) *failure {
+func (m *machine) judgeCanaryProbe(probe *v1alpha1.Probe, r reply, canary *corev1.Pod, probes int) *failure {
 	switch r.answer {
 	case bound:
-		probe.State, probe.Message = v1alpha1.ProbePlaced, ""
+		switch timeout, slow := m.waitedForExtender(r, canary, probes); {
+		case !slow:
+			probe.State, probe.Message = v1alpha1.ProbePlaced, ""
+		case probe.State != v1alpha1.ProbeSlow:
+			probe.State = v1alpha1.ProbeSlow
+		default:
+			return &failure{outside: true, cause: fmt.Sprintf("profile %s twice took longer over a probe pod than an extender's httpTimeout of %s; "+
+				"if that extender does not answer, every pod would wait as long in turn", probe.Profile, timeout)}
+		}
 	case schedulerError:
 		return probeError(probe, r)
 	case unschedulable:
@@ -159,6 +169,21 @@ func (m *machine) judgeCanaryProbe(probe *v1alpha1.Probe, r reply, canary *corev
 	return nil
 }
 
+// waitedForExtender says whether a canary seems to have sat out an extender's timeout before it bound a probe.
+// kube-scheduler does that for each pod in turn, and tells of it only in its log, if at all.
+func (m *machine) waitedForExtender(r reply, canary *corev1.Pod, probes int) (timeout time.Duration, waited bool) {
+	if canary == nil || !operand.Ready(canary) {
+		return 0, false
+	}
+	start := slices.MaxFunc([]time.Time{r.offered, podCondition(canary, corev1.PodReady).LastTransitionTime.Time}, time.Time.Compare)
+	took := r.at.Sub(start)
+	if took < max(slowAfter, time.Duration(probes)*slowPerProbe) {
+		return 0, false
+	}
+	timeout = m.Requested.QuietTimeout()
+	return timeout, timeout > 0 && took >= timeout.Truncate(time.Second)
+}
+
 // judgeComparison reads what the serving scheduler made of a probe that the canary could not place.
 func (m *machine) judgeComparison(probe *v1alpha1.Probe, r reply) *failure {
 	switch r.answer {
@@ -171,7 +196,9 @@ func (m *machine) judgeComparison(probe *v1alpha1.Probe, r reply) *failure {
 			probe.State = v1alpha1.ProbeUnplaceable
 		}
 	case silent:
-		if m.comparisonSilent(r.at) {
+		// The stock scheduler has none of the profiles that a standby primary adds.
+		unserved := m.primary() && m.lease.foreign() && probe.Profile != corev1.DefaultSchedulerName
+		if unserved || m.comparisonSilent(r.at) {
 			probe.State = v1alpha1.ProbeUnplaceable
 		} else if m.overdue(stepLimit, r.at) {
 			return &failure{outside: true, cause: fmt.Sprintf("profile %s cannot place %s, and the serving scheduler is too busy to show whether it can: %s",
@@ -239,9 +266,16 @@ func (m *machine) served(profile string) bool {
 func (m *machine) comparisonSilent(offered time.Time) bool {
 	switch {
 	case m.lease.held():
-		return m.idle(silenceLimit, offered, m.lease.acquired)
+		if !m.idle(silenceLimit, offered, m.lease.acquired) {
+			return false
+		}
+		// A leader that is lost is silent too, but holds its lease for long. Its standby will answer.
+		m.wakeAt(m.now.Add(recheck))
+		return !m.Lease.Spec.RenewTime.Time.Before(offered.Add(silenceLimit))
 	case deployed(m.status) == "":
 		return m.idle(aloneAfter, offered)
+	case m.lease.abandonedFor > 0:
+		return m.idle(readyLimit, offered, m.lease.expires)
 	default:
 		// Our own pods may only be restarting.
 		return m.idle(readyLimit, offered)

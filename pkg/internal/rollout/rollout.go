@@ -127,7 +127,7 @@ type machine struct {
 	status *v1alpha1.KubeSchedulerOperatorConfigStatus
 
 	// These are sentences for the conditions.
-	conflict, verifying, excluding, promoting string
+	conflict, verifying, delaying, promoting string
 }
 
 // mode is how a config is treated as a whole.

@@ -32,6 +32,10 @@ func TestNext(t *testing.T) {
 		podsGone  = func(w *world) { w.Pods = nil }
 		busy      = func(w *world) { w.Activity.LastAttempt[corev1.DefaultSchedulerName] = w.now }
 		unchecked = func(w *world) { w.Config.Spec.RolloutPolicy = v1alpha1.RolloutPolicyUnverified }
+		extended  = func(fields string) change {
+			return steps(old, editTo("new", `{"extenders":[{"urlPrefix":"https://extender.example",`+fields+`}]}`), canaryRuns(true))
+		}
+		takes = func(d time.Duration) change { return steps(wait(d), answers(true, "", "")) }
 
 		serving    = outcome{Deployed: "old", Current: "old"}
 		verifying  = outcome{Deployed: "old", Current: "old", Progressing: "Verifying", Canary: true}
@@ -135,6 +139,35 @@ func TestNext(t *testing.T) {
 		"room that comes free in between does not reject": {story: steps(trying, canaryRuns(true), noRoom, leaderPlaces, canaryPasses), want: rollingOut},
 		"a comparison waits behind a backlog":             {story: steps(trying, canaryRuns(true), noRoom, busy, func(w *world) { wait(time.Minute)(w); busy(w) }), want: verifying},
 		"Unverified skips the probes":                     {story: steps(old, unchecked, edit("new"), canaryRuns(true), podsReplaced, oursLeads), want: inEffect},
+		"a leader that answers nothing excuses it":        {story: steps(trying, canaryRuns(true), noRoom, wait(silenceLimit)), want: rollingOut},
+		"a lost leader does not, since its standby will answer": {
+			story: steps(trying, canaryRuns(true), noRoom, wait(time.Second), freeze(time.Minute), freeze(80*time.Second), oursLeads, leaderPlaces, noRoom), want: rejected,
+		},
+		"a standby's own profile is not compared with a busy stock scheduler": {
+			story: steps(stock, promoted("old", "gpu"), edit("new", "gpu"), canaryRuns(true), busy, noRoom, func(w *world) {
+				for _, pod := range w.pods(operand.RoleProbe) {
+					if pod.Spec.SchedulerName == corev1.DefaultSchedulerName {
+						w.refuseToPlace(pod, unschedulable, "full")
+					}
+				}
+			}),
+			want: rollingOut,
+		},
+
+		"an ignorable extender that times out twice is retried later": {
+			story: steps(extended(`"filterVerb":"f","ignorable":true`), takes(5*time.Second), takes(5*time.Second)), want: postponed, says: "httpTimeout of 5s",
+		},
+		"so is one that only scores": {
+			story: steps(extended(`"prioritizeVerb":"p","weight":1,"httpTimeout":"8s"`), takes(8*time.Second), takes(8*time.Second)), want: postponed, says: "httpTimeout of 8s",
+		},
+		"one slow answer is borne":                  {story: steps(extended(`"filterVerb":"f","ignorable":true`), takes(5*time.Second), takes(0)), want: rollingOut},
+		"an answer within the timeout is an answer": {story: steps(extended(`"filterVerb":"f","ignorable":true,"httpTimeout":"20s"`), takes(19*time.Second)), want: rollingOut},
+		"a short timeout is not told from rounding": {story: steps(extended(`"filterVerb":"f","ignorable":true,"httpTimeout":"1s"`), takes(2*time.Second)), want: rollingOut},
+		"an extender that must answer has answered": {story: steps(extended(`"filterVerb":"f"`), takes(20*time.Second)), want: rollingOut},
+		"the canary's start is not held against it": {
+			story: steps(old, editTo("new", `{"extenders":[{"urlPrefix":"https://extender.example","filterVerb":"f","ignorable":true}]}`), wait(time.Minute), canaryPasses),
+			want:  rollingOut,
+		},
 
 		"one exit during a promotion is borne": {story: steps(trying, canaryPasses, surge, lastPodExits(0, "killed")), want: rollingOut},
 		"a second one rolls back":              {story: steps(leading, lastPodExits(1, "panic: oh\ngoroutine 1")), want: returning, says: "panic: oh"},
@@ -168,6 +201,22 @@ func TestNext(t *testing.T) {
 
 		"one bad pod does not take the only scheduler away": {
 			story: steps(promoted("old"), oursLeads, lastPodExits(5, "boom"), leaderPlaces), want: serving,
+		},
+		"a first revision that leads is confirmed before it is replaced": {
+			story: steps(promoted("old"), oursLeads, edit("new"), canaryPasses), want: outcome{Deployed: "old", Progressing: "Verifying"}, says: "one to return to",
+		},
+		"so that a bad second edit has one to return to": {
+			story: steps(promoted("old"), oursLeads, edit("new"), canaryPasses, leaderPlaces, surge, lastPodExits(1, "boom")), want: returning,
+		},
+		"running out of memory is final, whatever was logged before": {
+			story: steps(leading, func(w *world) {
+				lastPodExits(1, "E0101 12:00:00.000000       1 a.go:1] dial tcp: i/o timeout")(w)
+				w.pods(operand.RoleScheduler)[1].Status.ContainerStatuses[0].State.Terminated.Reason = "OOMKilled"
+			}),
+			want: returning, says: "(OOMKilled).",
+		},
+		"a rollback to a revision whose canary had failed clears that": {
+			story: steps(old, confirmed("new"), edit("old"), canaryWaits("ErrImagePull", ""), lastPodExits(2, "boom"), podsReplaced, oursLeads), want: serving,
 		},
 		"a crash loop is final, since a retry would pass again": {story: steps(old, confirmed("new"), lastPodExits(2, "timeout")), want: returning},
 		"scaling does not hide one": {

@@ -125,13 +125,17 @@ func steps(changes ...change) change {
 
 // edit asks for the revision of this name, which serves the further profiles too.
 func edit(name string, profiles ...string) change {
+	var list []string
+	for _, profile := range append(profiles, corev1.DefaultSchedulerName) {
+		list = append(list, fmt.Sprintf(`{"schedulerName":%q}`, profile))
+	}
+	return editTo(name, `{"profiles":[`+strings.Join(list, ",")+`]}`)
+}
+
+// editTo asks for the revision of this name, with an override in JSON.
+func editTo(name, override string) change {
 	return func(w *world) {
-		var list []string
-		for _, profile := range append(profiles, corev1.DefaultSchedulerName) {
-			list = append(list, fmt.Sprintf(`{"schedulerName":%q}`, profile))
-		}
-		w.Config.Spec.ForceRedeploymentReason = name
-		w.Config.Spec.KubeSchedulerConfig.Raw = []byte(`{"profiles":[` + strings.Join(list, ",") + `]}`)
+		w.Config.Spec.ForceRedeploymentReason, w.Config.Spec.KubeSchedulerConfig.Raw = name, []byte(override)
 		w.compile()
 		w.names[w.Requested.ID], w.Revisions[w.Requested.ID] = name, w.Requested
 	}
@@ -156,6 +160,9 @@ func wait(d time.Duration) change {
 		}
 	}
 }
+
+// freeze lets time pass, in which the holder does not renew its lease.
+func freeze(d time.Duration) change { return func(w *world) { w.now = w.now.Add(d) } }
 
 func leaseHeldBy(host string) change {
 	return func(w *world) {
@@ -219,6 +226,7 @@ func answers(byCanary bool, reason, message string) change {
 			case strings.HasPrefix(pod.Spec.SchedulerName, "canary-") != byCanary:
 			case reason == "":
 				pod.Spec.NodeName = "node"
+				pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(w.now)}}
 			default:
 				w.refuseToPlace(pod, reason, message)
 			}

@@ -143,6 +143,9 @@ func TestProblemPaths(t *testing.T) {
 			override: `profiles: [{plugins: {placementScore: {}, filter: {enabled: [{name: NodeDeclaredFeatures}]}}}]`,
 			errors:   []string{"profiles[0].plugins.placementScore", "profiles[0].plugins.filter.enabled[0].name"},
 		},
+		"a lease that is stored shorter than its renewal": {
+			override: `leaderElection: {leaseDuration: 1900ms, renewDeadline: 1800ms}`, errors: []string{"leaderElection.leaseDuration"},
+		},
 		"a gated field without its gate":                              {override: shape, errors: []string{"profiles[0].pluginConfig[0].args.shape"}},
 		"a gated field with its gate":                                 {override: shape, opts: Options{FeatureGates: map[string]bool{"StorageCapacityScoring": true}}},
 		"a secondary named default-scheduler does not get it unasked": {opts: Options{Name: "default-scheduler"}, override: `{}`, errors: []string{"profiles"}},

@@ -119,6 +119,8 @@ func (c *checker) checkLease(path *field.Path, election componentconfig.LeaderEl
 		c.errorf(path.Child("leaseDuration"), "must be at most %s, not %s: nothing is scheduled for that long when a leader is lost", maxLeaseDuration, lease)
 	case lease <= renew:
 		c.errorf(path.Child("leaseDuration"), "must be longer than renewDeadline (%s), not %s", renew, lease)
+	case lease.Truncate(time.Second) < renew:
+		c.errorf(path.Child("leaseDuration"), "%s would run out before renewDeadline (%s): a lease counts whole seconds", lease, renew)
 	}
 	if renew <= 0 {
 		c.errorf(path.Child("renewDeadline"), "must be positive, not %s", renew)

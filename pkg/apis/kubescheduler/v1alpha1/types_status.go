@@ -162,7 +162,7 @@ type Probe struct {
 	// tolerant is true for the probe that tolerates every taint, and false for the one that tolerates none.
 	Tolerant bool `json:"tolerant,omitempty"`
 
-	// state is Offered, Comparing, Reoffered, Placed or Unplaceable.
+	// state is Offered, Comparing, Reoffered, Slow, Placed or Unplaceable.
 	State ProbeState `json:"state"`
 
 	// message is the scheduler's reason for not placing the probe.
@@ -179,6 +179,8 @@ const (
 	ProbeComparing ProbeState = "Comparing"
 	// ProbeReoffered means that the serving scheduler placed the probe, and the canary has a second try.
 	ProbeReoffered ProbeState = "Reoffered"
+	// ProbeSlow means that the canary took as long over the probe as an extender's timeout, and has a second try.
+	ProbeSlow ProbeState = "Slow"
 	// ProbePlaced means that the revision under test bound the probe.
 	ProbePlaced ProbeState = "Placed"
 	// ProbeUnplaceable means that no scheduler placed the probe, which proves nothing against the revision.
