@@ -184,31 +184,6 @@ func (m *machine) waitedForExtender(r reply, canary *corev1.Pod, probes int) (ti
 	return timeout, timeout > 0 && took >= timeout.Truncate(time.Second)
 }
 
-// judgeComparison reads what the serving scheduler made of a probe that the canary could not place.
-func (m *machine) judgeComparison(probe *v1alpha1.Probe, r reply) *failure {
-	switch r.answer {
-	case bound:
-		probe.State = v1alpha1.ProbeReoffered
-	case unschedulable:
-		probe.State = v1alpha1.ProbeUnplaceable
-	case schedulerError:
-		if m.overdue(errorLimit, r.at) {
-			probe.State = v1alpha1.ProbeUnplaceable
-		}
-	case silent:
-		// The stock scheduler has none of the profiles that a standby primary adds.
-		unserved := m.primary() && m.lease.foreign() && probe.Profile != corev1.DefaultSchedulerName
-		if unserved || m.comparisonSilent(r.at) {
-			probe.State = v1alpha1.ProbeUnplaceable
-		} else if m.overdue(stepLimit, r.at) {
-			return &failure{outside: true, cause: fmt.Sprintf("profile %s cannot place %s, and the serving scheduler is too busy to show whether it can: %s",
-				probe.Profile, describe(probe), probe.Message)}
-		}
-	case notOffered:
-	}
-	return nil
-}
-
 // probeLeader offers the probes to a promoted revision, under its real profile names.
 func (m *machine) probeLeader(attempt *v1alpha1.Attempt) (passed bool, failed *failure) {
 	passed, waiting, failed := m.runProbes(attempt, m.Revisions[attempt.Revision], func(probe *v1alpha1.Probe, r reply) *failure {
@@ -253,33 +228,6 @@ func describe(probe *v1alpha1.Probe) string {
 		return "a probe pod that tolerates every taint"
 	}
 	return "a probe pod without tolerations"
-}
-
-// served says whether some scheduler may be serving a profile. It does not ask the lease, which is unheld
-// for a moment between two leaders.
-func (m *machine) served(profile string) bool {
-	return profile == corev1.DefaultSchedulerName || slices.Contains(m.status.Profiles, profile) ||
-		(m.status.Rollout.Promotion != nil && slices.Contains(m.status.Rollout.Promotion.Profiles, profile))
-}
-
-// comparisonSilent says whether to give up on the serving scheduler's answer to a probe offered at the given time.
-func (m *machine) comparisonSilent(offered time.Time) bool {
-	switch {
-	case m.lease.held():
-		if !m.idle(silenceLimit, offered, m.lease.acquired) {
-			return false
-		}
-		// A leader that is lost is silent too, but holds its lease for long. Its standby will answer.
-		m.wakeAt(m.now.Add(recheck))
-		return !m.Lease.Spec.RenewTime.Time.Before(offered.Add(silenceLimit))
-	case deployed(m.status) == "":
-		return m.idle(aloneAfter, offered)
-	case m.lease.abandonedFor > 0:
-		return m.idle(readyLimit, offered, m.lease.expires)
-	default:
-		// Our own pods may only be restarting.
-		return m.idle(readyLimit, offered)
-	}
 }
 
 // idle says whether the lease's holder has attempted no pod for limit. A probe queues behind real pods of
