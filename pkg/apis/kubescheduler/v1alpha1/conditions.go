@@ -40,6 +40,8 @@ const (
 	ReasonRolloutStalled      = "RolloutStalled"
 	ReasonRivalScheduler      = "RivalScheduler"
 
+	ReasonRehearsalInconclusive = "RehearsalInconclusive"
+
 	ReasonLeaseHeldByOtherScheduler  = "LeaseHeldByOtherScheduler"
 	ReasonOtherSchedulerWithoutLease = "OtherSchedulerWithoutLease"
 	ReasonOtherSchedulerWithOwnLease = "OtherSchedulerWithOwnLease"

@@ -16,6 +16,10 @@ const (
 
 	// ConfirmRemovalAnnotation lets an active primary be removed or deleted, if it is set to "true".
 	ConfirmRemovalAnnotation = GroupName + "/confirm-removal"
+
+	// ApprovedRevisionAnnotation holds the ID of one revision, which goes ahead whatever its rehearsal finds.
+	// The revision must still pass its canary.
+	ApprovedRevisionAnnotation = GroupName + "/approved-revision"
 )
 
 // KubeSchedulerOperatorConfig runs one kube-scheduler Deployment. The config named "cluster" is the primary

@@ -67,6 +67,9 @@ type RevisionOutcome struct {
 
 	// servedSeconds is how long the revision had served when it was last replaced.
 	ServedSeconds int64 `json:"servedSeconds,omitempty"`
+
+	// approved is true if the approved-revision annotation let the revision past its rehearsal.
+	Approved bool `json:"approved,omitempty"`
 }
 
 // Outcome is the end of a revision's rollout.
