@@ -1,13 +1,13 @@
 #!/usr/bin/env bash
 # Prints a folder that holds the released commit's tree, with its binary built, and fills it if need be.
-# If the commit cannot be had, it says why and prints nothing.
+# If the commit cannot be had, it says why and prints nothing. With CI=true it then fails, since a check that did not run has not passed.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=hack/lib.sh
 source hack/lib.sh
 
 # What later commits must stay compatible with. A release changes this line. git fetches only by a whole hash.
-RELEASED=d63241e44b962d3a46844274eab410fdd756bb89
+RELEASED=e578ecbdfcb48a42672fd38ad2b2f6cbb6945eab
 
 name=released-${RELEASED:0:12}
 tree=$CACHE/$name
@@ -34,6 +34,7 @@ lock "$name"
 if [[ ! -e $tree/.complete ]]; then
   reason=$(absence)
   if [[ -n $reason ]]; then
+    [[ ${CI:-} != true ]] || die "cannot get the released commit $RELEASED: $reason"
     say "warning: cannot get the released commit $RELEASED: $reason"
     exit
   fi
