@@ -95,6 +95,9 @@ func printPlan(ctx context.Context, w io.Writer, groups []*nodeGroup, source sna
 	moves := printer.Table{{"GROUP", "NODE", "FROM", "TO"}}
 	counts := printer.Table{{"GROUP", "ASSIGNMENT", "NODES", "DESIRED"}}
 	var notes printer.Table
+	for _, gap := range source.Gaps() {
+		notes = append(notes, []string{"The snapshot is incomplete. " + gap})
+	}
 	after, now := before, time.Now()
 	for _, group := range groups {
 		allocation := nodes.Allocate(group, after, now)

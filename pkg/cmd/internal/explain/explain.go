@@ -63,6 +63,9 @@ func run(command *cobra.Command, flags *stage.Flags, name string) (*report.Expla
 	if err != nil {
 		return nil, err
 	}
+	for _, gap := range cluster.Source.Gaps() {
+		cluster.Warn("the snapshot is incomplete. %s", gap)
+	}
 	// The kubeconfig's namespace says nothing about a snapshot, which may be of another cluster.
 	namespace := cmp.Or(command.Flag("namespace").Value.String(), metav1.NamespaceDefault)
 	if cluster.Clients != nil {

@@ -14,9 +14,12 @@ import (
 )
 
 const (
-	// serverVersionField is where a list that Write made has the API server's version.
+	// A list that Write made has the API server's version, its source's gaps, and the resources that it could not list.
 	serverVersionField = "serverVersion"
-	maxListDepth       = 4
+	gapsField          = "gaps"
+	forbiddenField     = "forbidden"
+
+	maxListDepth = 4
 )
 
 // document is one object, or one list whose items are used as they come.
@@ -25,6 +28,7 @@ type document struct {
 	// fields lacks the items. It is nil for a bare array.
 	fields   map[string]json.RawMessage
 	hasItems bool
+	items    int64
 	depth    int
 	// waiting has the items that came without a kind before the list's own, compressed since they may be a cluster's pods.
 	waiting    bytes.Buffer
@@ -64,6 +68,7 @@ func (d *document) addItem(item []byte) error {
 	if errors.Is(err, errIsList) {
 		return d.addList(item)
 	}
+	d.items++
 	if !errors.Is(err, errNoKind) {
 		return err
 	}
@@ -89,6 +94,10 @@ func (d *document) addList(list []byte) error {
 }
 
 func (d *document) finish() error {
+	if d.text("kind") == "Status" && d.text("status") == metav1.StatusFailure && !d.strict {
+		d.signs.addf("The API server's error %.200q stands in %s in place of objects.", d.text("message"), d.file)
+		return nil
+	}
 	if !d.hasItems {
 		object, err := json.Marshal(d.fields)
 		if err != nil {
@@ -103,12 +112,12 @@ func (d *document) finish() error {
 		return err
 	}
 	d.found = d.found || isList(d.text("kind"))
-	var page metav1.ListMeta
-	d.continues = json.Unmarshal(d.fields["metadata"], &page) == nil && page.Continue != ""
 	if recorded := d.text(serverVersionField); recorded != "" {
 		d.serverVersion = recorded
 	}
-	return d.finishWaiting()
+	err := d.finishWaiting()
+	d.noteList()
+	return err
 }
 
 func (d *document) finishWaiting() error {

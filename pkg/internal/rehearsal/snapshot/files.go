@@ -4,22 +4,22 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"unique"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/version"
 	apiversion "k8s.io/apimachinery/pkg/version"
-
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/podstate"
 )
 
 // Files is a cluster that was read from files. It does not change after Open.
@@ -30,10 +30,9 @@ type Files struct {
 	ownership     ownership
 	recorded      string
 	newestKubelet *version.Version
-	// gaps are signs of missing objects that reading came across.
-	gaps []string
-	// homes are the nodes that unfinished pods name.
-	homes sets.Set[string]
+	gaps          []string
+	// forbidden resources are refused, as the cluster refused them when the snapshot was taken.
+	forbidden []schema.GroupResource
 }
 
 // held is one object.
@@ -47,7 +46,7 @@ var definitionKind = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "Cust
 
 func newFiles() *Files {
 	return &Files{
-		kinds: map[schema.GroupKind]map[types.NamespacedName]held{}, plurals: map[schema.GroupKind]string{}, homes: sets.New[string](),
+		kinds: map[schema.GroupKind]map[types.NamespacedName]held{}, plurals: map[schema.GroupKind]string{},
 		ownership: ownership{uids: map[identity]types.UID{}, unsure: map[identity]bool{}},
 	}
 }
@@ -58,10 +57,6 @@ func (f *Files) add(kind schema.GroupVersionKind, object apiObject) error {
 	case *corev1.Node:
 		if kubelet, err := version.ParseGeneric(object.Status.NodeInfo.KubeletVersion); err == nil && (f.newestKubelet == nil || kubelet.GreaterThan(f.newestKubelet)) {
 			f.newestKubelet = kubelet
-		}
-	case *corev1.Pod:
-		if object.Spec.NodeName != "" && !podstate.Finished(object) && object.DeletionTimestamp == nil {
-			f.homes.Insert(object.Spec.NodeName)
 		}
 	case *unstructured.Unstructured:
 		if kind.GroupKind() == definitionKind {
@@ -135,12 +130,21 @@ func (f *Files) KubernetesVersion() *version.Version {
 	return f.newestKubelet
 }
 
+// HasWorkloads says whether there is a pod, or a controller from whose template a rehearsal would make one.
+func (f *Files) HasWorkloads() bool {
+	kinds := []schema.GroupKind{podKind.GroupKind(), {Kind: "ReplicationController"}, {Group: appsv1.GroupName, Kind: "ReplicaSet"}, {Group: appsv1.GroupName, Kind: "StatefulSet"}}
+	return slices.ContainsFunc(kinds, func(kind schema.GroupKind) bool { return len(f.kinds[kind]) > 0 })
+}
+
 func (f *Files) plural(kind schema.GroupKind) string {
 	return cmp.Or(f.plurals[kind], resourceOf(kind.WithVersion("")).Resource)
 }
 
 // List serves objects at the version that is asked for. If one of them has another shape there, it serves none.
 func (f *Files) List(ctx context.Context, resource schema.GroupVersionResource) (List, error) {
+	if slices.Contains(f.forbidden, resource.GroupResource()) {
+		return List{}, apierrors.NewForbidden(resource.GroupResource(), "", errors.New("whoever took the snapshot was not allowed to list them"))
+	}
 	list := List{Kind: kindOf(resource)}
 	for kind := range f.kinds {
 		if list.Kind.Empty() && kind.Group == resource.Group && f.plural(kind) == resource.Resource {

@@ -30,6 +30,8 @@ const (
 	required
 	// notWritten kinds are read from files, but no scheduler lists them.
 	notWritten
+	// dispensable kinds are those that a rehearsal of a live cluster may be forbidden to list.
+	dispensable
 )
 
 // knownKinds has the pods early, lest a snapshot have one that is newer than its controller or its claim.
@@ -45,7 +47,7 @@ var knownKinds = []knownKind{
 	{"apps", "StatefulSet", "v1", required},
 	{"apps", "Deployment", "v1", notWritten},
 	{"apps", "DaemonSet", "v1", notWritten},
-	{"batch", "Job", "v1", 0},
+	{"batch", "Job", "v1", dispensable},
 	{"batch", "CronJob", "v1", notWritten},
 	{"policy", "PodDisruptionBudget", "v1", 0},
 	{"storage.k8s.io", "StorageClass", "v1", clusterScoped},
@@ -61,7 +63,7 @@ var knownKinds = []knownKind{
 	{"scheduling.k8s.io", "PriorityClass", "v1", clusterScoped | notWritten},
 	{"scheduling.k8s.io", "Workload", "", 0},
 	{"scheduling.k8s.io", "PodGroup", "", 0},
-	{v1alpha1.GroupName, names.ConfigKind, "", clusterScoped},
+	{v1alpha1.GroupName, names.ConfigKind, "", clusterScoped | dispensable},
 }
 
 var (

@@ -121,6 +121,8 @@ func (l *live) page(ctx context.Context, resource schema.GroupVersionResource, o
 		SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).Do(ctx).Get()
 }
 
+func (l *live) Gaps() []string { return nil }
+
 func (l *live) Resources(ctx context.Context) ([]*metav1.APIResourceList, error) {
 	// The discovery client takes no context.
 	var lists []*metav1.APIResourceList

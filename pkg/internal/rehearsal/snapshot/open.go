@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -34,7 +35,8 @@ func Open(ctx context.Context, paths []string, stdin io.Reader) (*Files, error) 
 			return nil, err
 		}
 	}
-	files.recorded, files.gaps = r.serverVersion, r.gaps
+	files.recorded = r.serverVersion
+	files.noteGaps(&r.signs)
 	if err := cmp.Or(files.addNamespaces(), files.matchOwners()); err != nil {
 		return nil, err
 	}
@@ -79,7 +81,7 @@ type reader struct {
 
 	left          int64
 	serverVersion string
-	gaps          []string
+	signs         signs
 }
 
 func (r *reader) readFile(path string) error {
@@ -136,14 +138,11 @@ func (r *reader) read(path string, wanted func(head []byte) bool) error {
 }
 
 func (r *reader) scan(path string, text *bufio.Reader) error {
-	s := &scanner{ctx: r.ctx, use: r.use, strict: r.strict, named: cmp.Or(kindNamed(path), kindNamed(filepath.Dir(path)))}
+	s := &scanner{ctx: r.ctx, use: r.use, strict: r.strict, file: nameOf(path), signs: &r.signs, named: cmp.Or(kindNamed(path), kindNamed(filepath.Dir(path)))}
 	if err := s.scan(text); err != nil {
 		return err
 	}
 	r.serverVersion = cmp.Or(r.serverVersion, s.serverVersion)
-	if s.continues {
-		r.gaps = append(r.gaps, nameOf(path)+" ends with one page of a longer list")
-	}
 	if !s.found {
 		return errNoObjects
 	}
@@ -151,9 +150,8 @@ func (r *reader) scan(path string, text *bufio.Reader) error {
 }
 
 var (
-	logName    = regexp.MustCompile(`(?i)(^logs\.txt|\.log)($|[.-])`)
-	dataName   = regexp.MustCompile(`(?i)\.(json|ya?ml)$`)
-	packedName = regexp.MustCompile(`(?i)\.(json|ya?ml)\.(gz|bz2|xz|zst|zip)$`)
+	logName  = regexp.MustCompile(`(?i)(^logs\.txt|\.log)($|[.-])`)
+	dataName = regexp.MustCompile(`(?i)\.(json|ya?ml)$`)
 	// vitalName is that of a file that cannot be anything but nodes or pods.
 	vitalName = regexp.MustCompile(`(?i)^(nodes|pods)\.(json|ya?ml)(\.gz)?$`)
 
@@ -173,18 +171,17 @@ func (r *reader) readFolder(folder string) error {
 		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() || !isData && (err != nil || logName.MatchString(name)) {
 			return r.ctx.Err()
 		}
+		var head []byte
 		empty := false
-		err = r.read(path, func(head []byte) bool {
-			empty, head = len(head) == 0, head[:min(len(head), 4096)]
+		err = r.read(path, func(start []byte) bool {
+			empty, head = len(start) == 0, bytes.Clone(start[:min(len(start), 4096)])
 			return vitalName.MatchString(name) || isData && mentionsObjects.Match(head) || startsWithObjects.Match(head)
 		})
 		switch {
 		case empty && vitalName.MatchString(name):
 			err = fmt.Errorf("%w: it is empty", errCutShort)
 		case errors.Is(err, errNoObjects) && !vitalName.MatchString(name):
-			if packedName.MatchString(name) {
-				r.gaps = append(r.gaps, path+" is compressed, and was skipped")
-			}
+			r.signs.noteSkipped(folder, path, head)
 			return r.ctx.Err()
 		}
 		found = true

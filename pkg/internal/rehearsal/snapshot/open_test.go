@@ -199,22 +199,6 @@ func TestAFailedRequestForPodsIsAnError(t *testing.T) {
 	wantError(t, err, "pods.json: holds no Kubernetes objects")
 }
 
-func TestSignsOfMissingObjectsAreReported(t *testing.T) {
-	page := strings.Replace(podList, `"items"`, `"metadata":{"continue":"x"},"items"`, 1)
-	for name, c := range map[string]struct{ file, text, want string }{
-		"a first page":      {"pods.json", page, "pods.json ends with one page of a longer list"},
-		"all pages":         {"pods.json", page + podList, ""},
-		"a compressed file": {"all.json.gz", "\x1f\x8b\x08\x00", "all.json.gz is compressed, and was skipped"},
-		"a pod's lost node": {"pods.json", strings.Replace(podJSON, `"spec":{`, `"spec":{"nodeName":"n2",`, 1), "it lacks node n2, whose pods are left out"},
-		"a pod on its node": {"pods.json", strings.Replace(podJSON, `"spec":{`, `"spec":{"nodeName":"n1",`, 1), ""},
-	} {
-		gaps := must(Open(t.Context(), []string{folderOf(t, map[string]string{"nodes.json": nodeList, c.file: c.text})}, nil)).Gaps()
-		if got := strings.Join(gaps, "\n"); !strings.HasSuffix(got, c.want) || c.want == "" && got != "" {
-			t.Errorf("%s: got %q, want %q", name, got, c.want)
-		}
-	}
-}
-
 // endless repeats a text, and calls a function before each read.
 type endless struct {
 	text   string

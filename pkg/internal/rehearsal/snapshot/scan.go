@@ -20,6 +20,8 @@ type scanner struct {
 	strict bool
 	// named is the kind that the file's path suggests, if any.
 	named schema.GroupVersionKind
+	file  string
+	signs *signs
 
 	// previous is the kind of the last object.
 	previous schema.GroupVersionKind
@@ -28,8 +30,6 @@ type scanner struct {
 	// found says that there was an object or a list, even an empty one.
 	found         bool
 	serverVersion string
-	// continues says that the last list was not the last page of its request.
-	continues bool
 }
 
 // startsAsJSON is false for YAML in braces, whose keys have no quotes.

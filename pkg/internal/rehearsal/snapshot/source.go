@@ -20,6 +20,9 @@ type Source interface {
 	List(ctx context.Context, resource schema.GroupVersionResource) (List, error)
 	// Resources says which resources there are, for a plugin that asks discovery.
 	Resources(ctx context.Context) ([]*metav1.APIResourceList, error)
+	// Gaps returns a full sentence for each sign that objects are missing, such as a list without its last page. It
+	// does not compare objects with one another. A live cluster has none.
+	Gaps() []string
 }
 
 // List is the objects of one kind.

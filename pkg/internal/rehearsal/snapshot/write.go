@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"unicode"
 	"unicode/utf16"
@@ -42,6 +43,7 @@ func Write(ctx context.Context, w io.Writer, source Source, options WriteOptions
 	if err := out.begin(options.ServerVersion); err != nil {
 		return err
 	}
+	var forbidden []string
 	for _, k := range knownKinds {
 		resource := resourceOf(k.groupVersionKind())
 		if resource.Version == "" {
@@ -56,13 +58,14 @@ func Write(ctx context.Context, w io.Writer, source Source, options WriteOptions
 			err = out.addAll(ctx, list)
 		case apierrors.IsForbidden(err) && !k.is(required):
 			options.LeftOut(resource.GroupResource())
+			forbidden = append(forbidden, resource.GroupResource().String())
 			continue
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return out.end()
+	return out.end(map[string][]string{gapsField: source.Gaps(), forbiddenField: forbidden})
 }
 
 // newestVersion is empty for a resource that is not served.
@@ -136,12 +139,22 @@ func (l *listWriter) add(item map[string]any) error {
 	return err
 }
 
-func (l *listWriter) end() error {
-	tail := "\n],\"kind\":\"List\"}\n"
+// end leaves out the fields that are empty.
+func (l *listWriter) end(fields map[string][]string) error {
+	tail, field, kind := "\n],", "%q:%s,", `"kind":"List"}`
 	if l.yaml {
-		tail = "kind: List\n"
+		tail, field, kind = "", "%s: %s\n", "kind: List"
 	}
-	if _, err := l.out.WriteString(tail); err != nil {
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		value, err := json.Marshal(fields[name])
+		if err != nil {
+			return err
+		}
+		if len(fields[name]) > 0 {
+			tail += fmt.Sprintf(field, name, l.escape(value))
+		}
+	}
+	if _, err := l.out.WriteString(tail + kind + "\n"); err != nil {
 		return err
 	}
 	return l.out.Flush()

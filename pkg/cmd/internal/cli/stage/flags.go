@@ -99,9 +99,6 @@ func (c *Cluster) openFiles(ctx context.Context) error {
 	if found := files.KubernetesVersion(); c.Env.APIServerVersion == nil && found != nil && found.Minor() >= upstream.OldestMinor {
 		c.Env.APIServerVersion = found
 	}
-	for _, gap := range files.Gaps() {
-		c.Warn("the snapshot may be incomplete: %s", gap)
-	}
 	c.Source = files
 	return nil
 }
