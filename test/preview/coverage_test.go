@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
@@ -24,6 +25,8 @@ func extender(t *testing.T) string {
 		switch args.Pod.OwnerReferences[0].Name {
 		case "dropped":
 			result.Nodes.Items = nil
+		case "slow":
+			time.Sleep(700 * time.Millisecond) // This is the extender's work, not a wait.
 		case "unknown":
 			result.Error = "pod not found"
 		}
@@ -91,11 +94,25 @@ func TestEachKindOfPodIsRehearsedOrReported(t *testing.T) {
 		},
 		"an unbound claim is not covered": {
 			objects: []string{"{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}}", pod("db-1", "", "1", uses)},
-			spec:    "{}", want: []string{"Inconclusive", "default/ReplicaSet/db not covered"},
+			spec:    keepToA, want: []string{"Inconclusive", "default/ReplicaSet/db not covered"},
 		},
-		"a claim that the snapshot lacks is not covered": {objects: []string{pod("db-1", "b", "1", uses)}, spec: "{}", want: []string{"Inconclusive", "default/ReplicaSet/db not covered"}},
+		"a claim that the snapshot lacks is not covered": {objects: []string{pod("db-1", "b", "1", uses)}, spec: keepToA, want: []string{"Inconclusive", "default/ReplicaSet/db not covered"}},
+		"an edit to scoring needs no full coverage": {
+			objects: []string{pod("db-1", "b", "1", uses)}, spec: "{preset: HighNodeUtilization}", want: []string{"Safe", "default/ReplicaSet/db not covered"},
+		},
+		"a pod on a node that the snapshot lacks is a doubt": {objects: []string{pod("web-1", "a", "1", ""), pod("web-2", "c", "1", "")}, spec: keepToA, want: []string{"Inconclusive"}},
+		"a controller whose pods the snapshot lacks is a doubt": {
+			objects: []string{pod("web-1", "a", "1", ""), fmt.Sprintf(set, "ReplicaSet", "gone", "replicas: 2", "", "")}, spec: keepToA, want: []string{"Inconclusive"},
+		},
+		"a controller that the snapshot lacks is rebuilt from its pods": {
+			objects: []string{pod("web-1", "a", "1", ""), pod("web-2", "a", "1", ""), pod("other-1", "b", "4", "schedulerName: other")},
+			spec: "{kubeSchedulerConfig: {profiles: [{pluginConfig: [{name: PodTopologySpread, args: {defaultingType: List, defaultConstraints: " +
+				"[{maxSkew: 1, topologyKey: pool, whenUnsatisfiable: DoNotSchedule}]}}]}]}}",
+			want: []string{"Harmful", "default/ReplicaSet/web Unschedulable"},
+		},
+		"an extender that takes long is a finding": {objects: []string{pod("slow-1", "a", "1", "")}, spec: extender(t), want: []string{"Harmful", "default/ReplicaSet/slow TooSlow"}},
 		"a ResourceClaim is not covered": {
-			objects: []string{pod("ml-1", "b", "1", "resourceClaims: [{name: gpu, resourceClaimName: gpu}]")}, spec: "{}", want: []string{"Inconclusive", "default/ReplicaSet/ml not covered"},
+			objects: []string{pod("ml-1", "b", "1", "resourceClaims: [{name: gpu, resourceClaimName: gpu}]")}, spec: keepToA, want: []string{"Inconclusive", "default/ReplicaSet/ml not covered"},
 		},
 		"an extender's filter is called, and never its bind": {
 			objects: []string{pod("kept-1", "a", "1", ""), pod("dropped-1", "a", "1", ""), pod("unknown-1", "a", "1", "")},
@@ -107,10 +124,11 @@ func TestEachKindOfPodIsRehearsedOrReported(t *testing.T) {
 		"a renamed profile strands its pods": {
 			objects: ofProfiles, against: fmt.Sprintf(twoProfiles, ""), spec: fmt.Sprintf(twoProfiles, "2"), want: []string{"Harmful", "default/ReplicaSet/job Unschedulable"},
 		},
-		"another scheduler's pods stay":             {objects: ofProfiles[1:], spec: keepToA, want: []string{"Safe"}},
-		"a pod that nobody can place is no finding": {objects: []string{pod("huge-1", "", "100", "")}, spec: keepToA, want: []string{"Safe"}},
-		"what the baseline does too is no finding":  {objects: ofProfiles[:1], against: keepToA, spec: keepToA, want: []string{"Safe"}},
-		"one more pod is tried":                     {objects: []string{pod("web-1", "a", "3", "")}, spec: keepToA, want: []string{"Harmful", "default/ReplicaSet/web Unschedulable on scale-up"}},
+		"another scheduler's pods stay":                {objects: []string{ofProfiles[1], pod("web-1", "a", "1", "")}, spec: keepToA, want: []string{"Safe"}},
+		"another scheduler's pods alone prove nothing": {objects: ofProfiles[1:], spec: "{preset: HighNodeUtilization}", want: []string{"Inconclusive"}},
+		"a pod that nobody can place is no finding":    {objects: []string{pod("huge-1", "", "100", "")}, spec: keepToA, want: []string{"Safe"}},
+		"what the baseline does too is no finding":     {objects: ofProfiles[:1], against: keepToA, spec: keepToA, want: []string{"Safe"}},
+		"one more pod is tried":                        {objects: []string{pod("web-1", "a", "3", "")}, spec: keepToA, want: []string{"Harmful", "default/ReplicaSet/web Unschedulable on scale-up"}},
 		"a workload without replicas is tried with its latest template": {
 			objects: []string{fmt.Sprintf(idle, 9, "a"), fmt.Sprintf(idle, 10, "b")}, spec: keepToA, want: []string{"Harmful", "default/Deployment/idle Unschedulable on scale-up"},
 		},
@@ -200,8 +218,9 @@ func TestWhatIf(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			report, code := preview(t, shop, append(test.args, edit(t, "{}"))...)
-			if got := report.Candidates[0]; code != test.code || got.Placement.DisplacedPods != test.displaced || got.Verdict != "Safe" {
-				t.Errorf("got exit code %d, %d displaced pods and %q; want %d, %d and Safe", code, got.Placement.DisplacedPods, got.Summary(), test.code, test.displaced)
+			verdict := []string{"Safe", "DoesNotFit"}[test.code]
+			if got := report.Candidates[0]; code != test.code || got.Placement.DisplacedPods != test.displaced || got.Verdict != verdict {
+				t.Errorf("got exit code %d, %d displaced pods and %q; want %d, %d and %s", code, got.Placement.DisplacedPods, got.Summary(), test.code, test.displaced, verdict)
 			}
 		})
 	}

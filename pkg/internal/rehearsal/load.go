@@ -10,7 +10,9 @@ import (
 	"unique"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	resourcehelpers "k8s.io/component-helpers/resource"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
@@ -46,11 +48,16 @@ func loadWorld(ctx context.Context, cluster *virtual.Cluster, source snapshot.So
 		return nil, err
 	}
 
+	seen := &census{absentNodes: sets.New[string](), empty: owners.wanting, orphans: map[string]*metav1.ObjectMeta{}, kinds: map[string]string{}}
 	byName := map[string]*workload{}
 	listed := func(schema.GroupVersionResource) (snapshot.List, error) { return pods, nil }
 	if err := each(listed, podResource, func(spec *corev1.Pod, original snapshot.Object) {
 		home := w.nodesByName[spec.Spec.NodeName]
-		if podstate.Finished(spec) || spec.DeletionTimestamp != nil || spec.Spec.NodeName != "" && home == nil || transient(spec) {
+		if seen.notePod(spec, owners); podstate.Finished(spec) || spec.DeletionTimestamp != nil || transient(spec) {
+			return
+		}
+		if spec.Spec.NodeName != "" && home == nil {
+			seen.absentNodes.Insert(spec.Spec.NodeName)
 			return
 		}
 		name, kind := owners.workloadOf(spec)
@@ -78,6 +85,11 @@ func loadWorld(ctx context.Context, cluster *virtual.Cluster, source snapshot.So
 	}
 	w.workloads = slices.SortedFunc(maps.Values(byName), func(a, b *workload) int { return cmp.Compare(a.name, b.name) })
 	w.unsettled = 0
+	// In a live cluster, anybody can name a node that does not exist, and a quota can keep a controller without pods.
+	if files, saved := source.(*snapshot.Files); saved {
+		w.nodeGaps, w.podGaps = slices.Concat(files.Gaps(), seen.nodeGaps()), seen.podGaps()
+		return w, seen.rebuild(w)
+	}
 	return w, nil
 }
 

@@ -15,6 +15,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	resourcehelpers "k8s.io/component-helpers/resource"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
@@ -33,6 +34,8 @@ type owners struct {
 	pinning map[string]bool
 	// latest has, by workload, a pod from the latest template of a controller that has replicas to scale.
 	latest map[string]templatePod
+	// known are all controllers, and wanting those that should have pods.
+	known, wanting sets.Set[string]
 }
 
 type templatePod struct {
@@ -43,16 +46,19 @@ type templatePod struct {
 func workloadName(namespace, kind, name string) string { return namespace + "/" + kind + "/" + name }
 
 func loadOwners(cluster *virtual.Cluster, claims claims) (owners, error) {
-	o := owners{parents: map[string]string{}, pinning: map[string]bool{}, latest: map[string]templatePod{}}
+	o := owners{parents: map[string]string{}, pinning: map[string]bool{}, latest: map[string]templatePod{}, known: sets.New[string](), wanting: sets.New[string]()}
 	if err := cmp.Or(
 		each(cluster.List, replicaSetResource, func(set *appsv1.ReplicaSet, _ snapshot.Object) {
+			o.noteWanting(set, "ReplicaSet", set.Spec.Replicas, set.Status.ObservedGeneration, set.Status.Replicas)
 			o.noteScalable(set, appsv1.SchemeGroupVersion.WithKind("ReplicaSet"), &set.Spec.Template)
 		}),
 		each(cluster.List, appsv1.SchemeGroupVersion.WithResource("statefulsets"), func(set *appsv1.StatefulSet, _ snapshot.Object) {
 			set.Spec.Template.Spec.Volumes = append(set.Spec.Template.Spec.Volumes, claims.ofFirstPod(set)...)
+			o.noteWanting(set, "StatefulSet", set.Spec.Replicas, set.Status.ObservedGeneration, set.Status.Replicas)
 			o.noteScalable(set, appsv1.SchemeGroupVersion.WithKind("StatefulSet"), &set.Spec.Template)
 		}),
 		each(cluster.List, corev1.SchemeGroupVersion.WithResource("replicationcontrollers"), func(set *corev1.ReplicationController, _ snapshot.Object) {
+			o.noteWanting(set, "ReplicationController", set.Spec.Replicas, set.Status.ObservedGeneration, set.Status.Replicas)
 			o.noteScalable(set, corev1.SchemeGroupVersion.WithKind("ReplicationController"), cmp.Or(set.Spec.Template, &corev1.PodTemplateSpec{}))
 		}),
 	); err != nil {
@@ -70,6 +76,7 @@ func loadOwners(cluster *virtual.Cluster, claims claims) (owners, error) {
 
 func (o owners) note(controller metav1.Object, kind schema.GroupVersionKind, template *corev1.PodTemplateSpec) (top string) {
 	name := workloadName(controller.GetNamespace(), kind.Kind, controller.GetName())
+	o.known.Insert(name)
 	if parent := metav1.GetControllerOfNoCopy(controller); parent != nil {
 		o.parents[name] = workloadName(controller.GetNamespace(), parent.Kind, parent.Name)
 	}
@@ -77,6 +84,13 @@ func (o owners) note(controller metav1.Object, kind schema.GroupVersionKind, tem
 		o.pinning[name] = true
 	}
 	return cmp.Or(o.parents[name], name)
+}
+
+// noteWanting passes over a controller whose status says that it has no pods, as under a quota.
+func (o owners) noteWanting(controller metav1.Object, kind string, wanted *int32, observed int64, has int32) {
+	if wanted != nil && *wanted > 0 && (observed == 0 || has > 0) && controller.GetDeletionTimestamp() == nil {
+		o.wanting.Insert(workloadName(controller.GetNamespace(), kind, controller.GetName()))
+	}
 }
 
 // noteScalable keeps the template whatever the replicas. A workload that wants pods has none during a Recreate rollout, or under a quota.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -14,6 +15,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rehearsal/report"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rehearsal/snapshot"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rehearsal/virtual"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/revisions"
 )
 
 // Scheduler is what the rehearsal has to know of one that takes part. It runs with the file that ConfigFor returns.
@@ -23,6 +25,13 @@ type Scheduler struct {
 	// Profiles are the real names of its profiles, in the order of its file.
 	Profiles     []string `json:"profiles"`
 	HasExtenders bool     `json:"hasExtenders,omitempty"`
+	// Filtering is the same for schedulers that differ only in scoring.
+	Filtering string `json:"filtering"`
+}
+
+// SchedulerOf describes a revision.
+func SchedulerOf(label string, revision *revisions.Revision) Scheduler {
+	return Scheduler{Label: label, Profiles: revision.Profiles, HasExtenders: revision.HasExtenders(), Filtering: revision.FilteringDigest()}
 }
 
 // Stage is where a rehearsal takes place.
@@ -73,6 +82,7 @@ func Run(ctx context.Context, stage Stage, options Options) (*report.Report, err
 	}
 	defer s.close()
 	result := &report.Report{Scenario: options.Scenario, Runs: options.Runs, Today: report.Forecast{Placement: s.world.placement()}}
+	result.Gaps = slices.Concat(s.world.nodeGaps, s.world.podGaps)
 	if result.WhatIf, err = s.world.change(options.Add, options.WithoutNodes); err != nil {
 		return nil, err
 	}
@@ -99,7 +109,10 @@ func Run(ctx context.Context, stage Stage, options Options) (*report.Report, err
 		if err != nil {
 			candidate.Error = err.Error()
 		}
-		candidate.Verdict = verdictOn(candidate)
+		// The watch for stranded pods asks about particular pods, which no argument can stand in for.
+		candidate.OnlyScoring = stage.Schedulers[n].Filtering == baseline.Filtering && options.Scenario != report.Pending
+		// The operator's question is whether anything in the cluster comes to harm, and in an empty one nothing does.
+		candidate.Verdict, candidate.Reason = s.world.verdictOn(candidate, result.WhatIf != nil, !options.VerdictOnly)
 		result.Candidates = append(result.Candidates, candidate)
 	}
 	return result, nil

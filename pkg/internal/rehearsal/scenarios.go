@@ -34,6 +34,8 @@ type play struct {
 	placement report.Placement
 	// proved are the reasons for refusals that have outlasted a long pause.
 	proved sets.Set[string]
+	// paced is true once a slow answer has been compared with the baseline's.
+	paced bool
 	// found, if set, is called for each finding.
 	found func()
 }
@@ -158,7 +160,12 @@ func (p *play) placeAll(ctx context.Context, cast [][]*pod) error {
 			p.world.takeOut(one)
 		}
 		for batch := range slices.Chunk(pods, batchSize) {
-			if err := p.place(ctx, batch, keep); err != nil {
+			start := time.Now()
+			err := p.place(ctx, batch, keep)
+			if err == nil && !p.paced && time.Since(start) > slowAnswer*time.Duration(len(batch)) && p.referee.serves(batch[0].profile) && p.player.serves(batch[0].profile) {
+				err = p.judgePace(ctx, batch[0])
+			}
+			if err != nil {
 				p.leaveUnanswered(pods)
 				return err
 			}

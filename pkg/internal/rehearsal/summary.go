@@ -43,14 +43,32 @@ func complete(coverage report.Coverage) bool {
 	return coverage.RehearsedPods == coverage.Pods && len(coverage.NotCovered) == 0 && !coverage.OutOfTime && !coverage.OnlyUnowned
 }
 
-func verdictOn(candidate report.Candidate) report.Verdict {
+// verdictOn also returns the reason of an Inconclusive verdict.
+func (w *world) verdictOn(c report.Candidate, whatIf, needsPods bool) (report.Verdict, string) {
+	covered := c.Coverage
+	// Which nodes a pod may take is then the same, whatever the cluster holds besides.
+	sampleSuffices := c.OnlyScoring && !whatIf
 	switch {
-	case len(candidate.Findings) > 0:
-		return report.Harmful
-	case candidate.Error != "" || !complete(candidate.Coverage):
-		return report.Inconclusive
+	case len(w.nodeGaps) > 0 && !sampleSuffices:
+		return report.Inconclusive, "the snapshot is incomplete"
+	case len(c.Findings) > 0:
+		return report.Harmful, ""
+	case c.Error != "":
+		return report.Inconclusive, "its rehearsal broke off"
+	case len(w.podGaps) > 0 && !sampleSuffices:
+		return report.Inconclusive, "the snapshot is incomplete"
+	case covered.OutOfTime && (!sampleSuffices || covered.RehearsedPods == 0):
+		return report.Inconclusive, "time ran out before every pod was rehearsed"
+	case whatIf && c.Placement.DisplacedPods > 0:
+		return report.DoesNotFit, ""
+	case covered.OnlyUnowned && needsPods:
+		return report.Inconclusive, "there was no workload to restart"
+	case covered.Pods == 0 && needsPods:
+		return report.Inconclusive, "no pod names one of its profiles, so nothing was rehearsed"
+	case covered.Pods > 0 && !complete(covered) && !sampleSuffices:
+		return report.Inconclusive, "it did no harm to the pods that were rehearsed, but some were not covered"
 	default:
-		return report.Safe
+		return report.Safe, ""
 	}
 }
 

@@ -20,6 +20,8 @@ type world struct {
 	// advertised are the resources that some node has.
 	advertised map[corev1.ResourceName]bool
 	claims     claims
+	// nodeGaps and podGaps are the signs that a snapshot may lack nodes, or lacks only pods.
+	nodeGaps, podGaps []string
 	// unsettled is how many placed pods have come or gone since the schedulers were last given time to notice.
 	unsettled int
 }

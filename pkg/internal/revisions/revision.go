@@ -15,6 +15,7 @@ import (
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedconfig"
 )
 
 // The keys of a revision's ConfigMap. Clusters store these, so a change needs a new recordFormat and a migration.
@@ -150,6 +151,15 @@ func (r *Revision) SchedulesLike(other *Revision) bool {
 
 // SchedulingDigest is the same for revisions that schedule alike.
 func (r *Revision) SchedulingDigest() string { return names.Hash(r.schedulingSettings()...) }
+
+// FilteringDigest is the same for revisions that differ only in scoring, and so accept the same nodes for every pod.
+func (r *Revision) FilteringDigest() string {
+	settings := r.schedulingSettings()
+	if config, err := schedconfig.WithoutScoring(r.Config); err == nil {
+		settings[0] = config
+	}
+	return names.Hash(settings...)
+}
 
 func (r *Revision) schedulingSettings() []string {
 	return append([]string{r.Config, r.Container().Image, fmt.Sprint(r.Mounts)}, r.FeatureFlags()...)

@@ -49,8 +49,8 @@ func NewCommand() *cobra.Command {
 of the cluster that is held in memory, so this only reads, and needs no operator. Each file is compared
 with the scheduler in use. Without a file, it compares the three presets.
 
-The exit code is 0 if every file is Safe. It is 1 if one is Harmful, or if a pod has no place after --add
-or --without-nodes. It is 2 if a file is Inconclusive, or on an error.
+The exit code is 0 if every file is Safe. It is 1 if one is Harmful, or DoesNotFit because a pod has no place
+after --add or --without-nodes. It is 2 if a file is Inconclusive, or on an error.
 
 ` + judge.FileHelp,
 		Example: `  kube-scheduler-operator preview examples/bin-packing.yaml
@@ -166,7 +166,7 @@ func outcome(result *report.Report) error {
 	var trouble error
 	for _, candidate := range result.Candidates {
 		switch {
-		case candidate.Verdict == report.Harmful, result.WhatIf != nil && candidate.Placement.DisplacedPods > 0 && candidate.Error == "" && !candidate.Coverage.OutOfTime:
+		case candidate.Verdict == report.Harmful, candidate.Verdict == report.DoesNotFit:
 			return exit.ErrReported
 		case candidate.Verdict != report.Safe:
 			trouble = exit.Trouble(exit.ErrReported)

@@ -54,7 +54,7 @@ type Scheduler struct {
 func SchedulerContainer(n int) string { return fmt.Sprintf("scheduler-%d", n) }
 
 func (s Scheduler) role() rehearsal.Scheduler {
-	return rehearsal.Scheduler{Label: s.Label, Profiles: s.Revision.Profiles, HasExtenders: s.Revision.HasExtenders()}
+	return rehearsal.SchedulerOf(s.Label, s.Revision)
 }
 
 // address differs between jobs, since the sandbox's pods share one network. Its port is above those of service

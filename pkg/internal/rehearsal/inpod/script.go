@@ -16,7 +16,7 @@ import (
 
 // scriptFormat must change with the meaning of a script or a line, since a command may be of another release than
 // the operator's image.
-const scriptFormat = 1
+const scriptFormat = 2
 
 // script is what the pod's program is told of its job.
 type script struct {

@@ -81,9 +81,7 @@ func summaryOf(result *report.Report) *v1alpha1.Rehearsal {
 		NodesUsedToday: int32(result.Today.Placement.NodesUsed),
 	}
 	if ended := candidate.Error == "" && !coverage.OutOfTime; ended {
-		if summary.NodesUsed = int32(candidate.Placement.NodesUsed); coverage.OnlyUnowned {
-			summary.Verdict = v1alpha1.RehearsalSafe // Nothing will make those pods again.
-		}
+		summary.NodesUsed = int32(candidate.Placement.NodesUsed)
 	}
 	if len(coverage.NotCovered) > 0 {
 		summary.NotCovered = short(coverage.NotCovered[0].Workload + ": " + coverage.NotCovered[0].Message)

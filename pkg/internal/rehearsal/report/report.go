@@ -23,7 +23,9 @@ type Report struct {
 	// Runs is how often each scheduler has played the scenario.
 	Runs int `json:"runs"`
 	// WhatIf is set if the rehearsal has changed the cluster. Today is without those changes.
-	WhatIf     *WhatIf     `json:"whatIf,omitempty"`
+	WhatIf *WhatIf `json:"whatIf,omitempty"`
+	// Gaps are sentences on the signs that a snapshot is not the whole cluster.
+	Gaps       []string    `json:"gaps,omitempty"`
 	Today      Forecast    `json:"today"`
 	Baseline   Forecast    `json:"baseline"`
 	Candidates []Candidate `json:"candidates"`
@@ -52,18 +54,24 @@ type Forecast struct {
 type Verdict string
 
 const (
-	// Safe means that every workload was rehearsed, and nothing was found.
+	// Safe means that nothing was found, and that what was not rehearsed cannot differ from the baseline.
 	Safe Verdict = "Safe"
 	// Harmful means that there is a finding.
 	Harmful Verdict = "Harmful"
 	// Inconclusive means that nothing was found, but not everything was rehearsed.
 	Inconclusive Verdict = "Inconclusive"
+	// DoesNotFit means that the edit does no harm, but that a what-if leaves a running or an added pod without a node.
+	DoesNotFit Verdict = "DoesNotFit"
 )
 
 // Candidate is the result for one edit.
 type Candidate struct {
 	Forecast
 	Verdict Verdict `json:"verdict"`
+	// Reason says, as a clause, why the verdict is Inconclusive.
+	Reason string `json:"reason,omitempty"`
+	// OnlyScoring is true if the candidate accepts the same nodes as the baseline, for every pod.
+	OnlyScoring bool `json:"onlyScoring,omitempty"`
 	// Findings are those of all runs, worst first.
 	Findings []Finding `json:"findings"`
 	// Error says why the rehearsal broke off, if it did. The placement then means nothing.
@@ -78,6 +86,8 @@ const (
 	Unschedulable Problem = "Unschedulable"
 	// Misplaced means that the candidate binds a pod where it cannot or must not run, and the baseline refuses that node.
 	Misplaced Problem = "Misplaced"
+	// TooSlow means that the candidate takes over half a second for a pod, and over ten times as long as the baseline.
+	TooSlow Problem = "TooSlow"
 )
 
 // Finding is harm to one workload.

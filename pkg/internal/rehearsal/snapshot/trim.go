@@ -26,11 +26,11 @@ func trim(object apiObject) {
 	case *corev1.Service:
 		object.Spec, object.Status = corev1.ServiceSpec{Selector: object.Spec.Selector}, corev1.ServiceStatus{}
 	case *corev1.ReplicationController:
-		object.Status = corev1.ReplicationControllerStatus{}
+		object.Status = corev1.ReplicationControllerStatus{ObservedGeneration: object.Status.ObservedGeneration, Replicas: object.Status.Replicas}
 	case *appsv1.ReplicaSet:
-		object.Status = appsv1.ReplicaSetStatus{}
+		object.Status = appsv1.ReplicaSetStatus{ObservedGeneration: object.Status.ObservedGeneration, Replicas: object.Status.Replicas}
 	case *appsv1.StatefulSet:
-		object.Status = appsv1.StatefulSetStatus{}
+		object.Status = appsv1.StatefulSetStatus{ObservedGeneration: object.Status.ObservedGeneration, Replicas: object.Status.Replicas}
 	case *appsv1.Deployment:
 		object.Status = appsv1.DeploymentStatus{}
 	case *appsv1.DaemonSet:

@@ -20,7 +20,7 @@ func (c *Cluster) Programs(entries ...Entry) ([]local.Program, error) {
 		}
 		revision := entry.Revision
 		programs = append(programs, local.Program{
-			Scheduler: rehearsal.Scheduler{Label: entry.Label, Profiles: revision.Profiles, HasExtenders: revision.HasExtenders()},
+			Scheduler: rehearsal.SchedulerOf(entry.Label, revision),
 			Binary:    binary, Config: revision.Config, Args: revision.FeatureFlags(),
 		})
 	}

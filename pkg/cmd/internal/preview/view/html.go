@@ -90,7 +90,7 @@ func unplacedAside(c column) string {
 // tone is a class of the style sheet.
 func tone(c column) string {
 	switch {
-	case c.Verdict == report.Harmful:
+	case c.Verdict == report.Harmful || c.Verdict == report.DoesNotFit:
 		return "harmful"
 	case c.Verdict == report.Inconclusive || c.spans().DisplacedPods.Max > 0:
 		return "doubtful"

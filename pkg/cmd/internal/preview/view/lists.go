@@ -25,9 +25,12 @@ type remark struct {
 	kind string
 }
 
-// lists has the findings first, then what was not covered, then the pods that a what-if leaves without a node.
+// lists has the gaps and the findings first, then what was not covered, then the pods that a what-if leaves without a node.
 func (v *view) lists() []list {
-	var lists []list
+	lists := []list{{title: "The snapshot is incomplete"}}
+	for _, gap := range v.Gaps {
+		lists[0].entries = append(lists[0].entries, entry{subject: v.quote(gap)})
+	}
 	for _, c := range v.candidates {
 		var remarks []remark
 		for _, f := range c.Findings {

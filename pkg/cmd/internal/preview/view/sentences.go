@@ -44,6 +44,15 @@ func (v *view) notes() []string {
 	if slices.ContainsFunc(subjects, func(c column) bool { return c.Coverage.OnlyUnowned }) {
 		notes = append(notes, fmt.Sprintf("No pod has a controller, so a restart moves nothing. Use %s to place them all anew.", v.quote("--scenario repack")))
 	}
+	if slices.ContainsFunc(subjects, func(c column) bool { return c.finished() && c.Coverage.Pods == 0 && !c.Coverage.OnlyUnowned }) {
+		notes = append(notes, fmt.Sprintf("To try a scheduler that no pod names yet, add a workload with its schedulerName: %s. "+
+			"To try its settings on today's pods, name the config %s.", v.quote("--add FILE"), v.quote("cluster")))
+	}
+	if slices.ContainsFunc(subjects, func(c column) bool {
+		return c.OnlyScoring && c.Verdict == report.Safe && (len(c.Coverage.NotCovered) > 0 || len(v.Gaps) > 0)
+	}) {
+		notes = append(notes, "An edit that changes only scoring cannot change which nodes a pod may take, so its verdict needs only a sample of the pods.")
+	}
 	var unfinished []string
 	for _, c := range v.rehearsed() {
 		if !c.finished() {
@@ -78,14 +87,12 @@ func (v *view) conclusion(c column) string {
 	switch {
 	case c.Verdict == report.Harmful:
 		return fmt.Sprintf("%s is harmful: %s.", name, harm(c.Findings))
-	case c.Error != "":
-		return name + " could not be judged: its rehearsal broke off."
-	case c.Coverage.OutOfTime:
-		return name + " could not be judged: time ran out before every pod was rehearsed."
-	case c.Coverage.OnlyUnowned:
-		return name + " could not be judged: there was no workload to restart."
 	case c.Verdict == report.Inconclusive:
-		return fmt.Sprintf("%s did no harm to the pods that were rehearsed, but some were not covered%s.", name, v.fit(c))
+		return fmt.Sprintf("%s could not be judged: %s.", name, c.Reason)
+	case c.Verdict == report.DoesNotFit:
+		return fmt.Sprintf("Not every pod fits with %s%s.", name, v.fit(c))
+	case c.Verdict == report.Safe && !c.finished():
+		return name + " is safe: it changes only scoring, so every pod may take the same nodes as before."
 	case c.spans().DisplacedPods.Max > 0 && c.Verdict == report.Safe:
 		return fmt.Sprintf("%s refuses no pod that the baseline would place%s.", name, v.fit(c))
 	case c.Verdict == report.Safe:
@@ -114,6 +121,7 @@ func harm(findings []report.Finding) string {
 	})
 	add(report.Unschedulable, true, func(_, workloads string) string { return workloads + " could not scale up" })
 	add(report.Misplaced, true, func(_, workloads string) string { return workloads + " would scale up onto unsuitable nodes" })
+	add(report.TooSlow, false, func(_, workloads string) string { return "the scheduler would be far too slow for " + workloads })
 	return series(clauses)
 }
 
