@@ -108,7 +108,7 @@ func TestEachKindOfPodIsRehearsedOrReported(t *testing.T) {
 			objects: []string{pod("web-1", "a", "1", ""), pod("web-2", "a", "1", ""), pod("other-1", "b", "4", "schedulerName: other")},
 			spec: "{kubeSchedulerConfig: {profiles: [{pluginConfig: [{name: PodTopologySpread, args: {defaultingType: List, defaultConstraints: " +
 				"[{maxSkew: 1, topologyKey: pool, whenUnsatisfiable: DoNotSchedule}]}}]}]}}",
-			want: []string{"Harmful", "default/ReplicaSet/web Unschedulable"},
+			want: []string{"Harmful", "default/ReplicaSet/web Unschedulable on scale-up"},
 		},
 		"an extender that takes long is a finding": {objects: []string{pod("slow-1", "a", "1", "")}, spec: extender(t), want: []string{"Harmful", "default/ReplicaSet/slow TooSlow"}},
 		"a ResourceClaim is not covered": {

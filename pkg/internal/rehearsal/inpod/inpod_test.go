@@ -128,7 +128,7 @@ func TestTheWhatIfReachesThePod(t *testing.T) {
 }
 
 func TestAJobOfAnotherReleaseIsRefused(t *testing.T) {
-	if _, err := decodeScript([]byte(`{"options":[],"format":2}`)); !strings.Contains(fmt.Sprint(err), "format 2") {
+	if _, err := decodeScript([]byte(`{"options":[],"format": 1}`)); !strings.Contains(fmt.Sprint(err), "format 1") {
 		t.Errorf("the error is %v", err)
 	}
 }
