@@ -61,9 +61,16 @@ func newRootCommand() *cobra.Command {
 }
 
 // Main runs a command line, given without the program's name, and returns its exit code: 1 for a failure,
-// 2 for bad usage. SIGINT and SIGTERM cancel the command's context; a second signal ends the process.
+// 2 for bad usage. SIGINT, SIGTERM and SIGHUP cancel the command's context. After that, SIGINT or SIGTERM ends the process.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx := context.Background()
+	// A terminal that closes may send SIGHUP twice, so it stays caught. Under nohup it must stay ignored.
+	if !signal.Ignored(syscall.SIGHUP) {
+		var release context.CancelFunc
+		ctx, release = signal.NotifyContext(ctx, syscall.SIGHUP)
+		defer release()
+	}
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)
 

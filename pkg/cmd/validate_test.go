@@ -17,6 +17,9 @@ func TestValidateReportsAMistakeOnce(t *testing.T) {
 	for name, tc := range map[string]struct{ file, want string }{
 		"a string for a list's map":   {named + "spec: {imagePullSecrets: [regcred]}", "spec.imagePullSecrets[0]: must be a map"},
 		"an unknown rehearsal policy": {named + "spec: {rehearsalPolicy: Never}", "Enforce, Warn, Skip"},
+		"a quantity out of range":     {named + "spec: {resources: {requests: {cpu: '1e-1000000000'}}}", "spec.resources.requests[cpu]: must be a valid quantity"},
+		"such a quantity for Talos":   {"cluster: {scheduler: {resources: {requests: {cpu: '1e-1000000000'}}}}", "must be quantities"},
+		"such a number in JSON":       {`{"spec": {"cpu": 1e-1000000000}}`, "would be read as 0"},
 		"an empty item":               {named + "spec: {tolerations: [null]}", "spec.tolerations[0]: must be a map"},
 		"a number for a name":         {config + "metadata: {name: 5}", "metadata.name: must be a string"},
 		"a number for an apiVersion":  {"apiVersion: 1\nkind: KubeSchedulerOperatorConfig\nmetadata: {name: a}", "apiVersion: must be"},

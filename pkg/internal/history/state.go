@@ -3,10 +3,10 @@
 package history
 
 import (
-	"encoding/json"
 	"slices"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/guard"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout"
 )
 
@@ -76,7 +76,7 @@ func CurrentSpec(config *v1alpha1.KubeSchedulerOperatorConfig) *v1alpha1.KubeSch
 		return config.Spec.DeepCopy()
 	}
 	kept, spec := config.Status.Rollout.CurrentSpec, &v1alpha1.KubeSchedulerOperatorConfigSpec{}
-	if kept == nil || json.Unmarshal(kept.Raw, spec) != nil {
+	if kept == nil || guard.Unmarshal(kept.Raw, spec) != nil {
 		return nil
 	}
 	return spec

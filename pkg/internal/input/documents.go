@@ -10,10 +10,12 @@ import (
 	"golang.org/x/text/transform"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	kjson "sigs.k8s.io/json"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/guard"
 )
 
 // splitDocuments returns each document of a file as JSON. It leaves out empty ones, and refuses duplicate keys.
-func splitDocuments(data []byte) ([]json.RawMessage, error) {
+func (f *finder) splitDocuments(data []byte) ([]json.RawMessage, error) {
 	text := asUTF8(data)
 	if bytes.IndexByte(text, 0) >= 0 {
 		return nil, errors.New("is not text in UTF-8, or in UTF-16 with a byte order mark")
@@ -23,14 +25,14 @@ func splitDocuments(data []byte) ([]json.RawMessage, error) {
 	}
 	documents, isJSON := splitJSON(text)
 	if !isJSON {
-		return splitYAML(text)
+		return splitYAML(text, &f.yaml)
 	}
 	if len(documents) > maxDocuments {
 		return nil, errTooManyDocuments
 	}
 	for _, document := range documents {
 		duplicates, err := kjson.UnmarshalStrict(document, new(any), kjson.DisallowDuplicateFields)
-		if err := errors.Join(append(duplicates[:min(len(duplicates), maxDuplicates)], err)...); err != nil {
+		if err := errors.Join(append(duplicates[:min(len(duplicates), maxDuplicates)], err, guard.Numbers(document))...); err != nil {
 			return nil, err
 		}
 	}
@@ -57,8 +59,8 @@ func splitJSON(text []byte) (documents []json.RawMessage, isJSON bool) {
 	}
 }
 
-func decodeDocuments(data []byte) ([]any, error) {
-	raw, err := splitDocuments(data)
+func (f *finder) decodeDocuments(data []byte) ([]any, error) {
+	raw, err := f.splitDocuments(data)
 	if err != nil {
 		return nil, err
 	}

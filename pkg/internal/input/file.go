@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/guard"
 )
 
 // Stdin is the file name that stands for standard input.
@@ -66,7 +68,7 @@ func (f *finder) readFile(ctx context.Context, name string, stdin io.Reader, inF
 		f.Failures = append(f.Failures, Failure{name, err})
 		return
 	}
-	one := &finder{file: name, choosy: inFolder}
+	one := &finder{file: name, choosy: inFolder, yaml: guard.YAML{AliasMiB: maxAliasMiB}}
 	switch err := one.visitFile(data); {
 	case ctx.Err() != nil:
 		f.Failures = append(f.Failures, Failure{name, errInterrupted})
@@ -95,7 +97,7 @@ func (f *finder) visitFile(data []byte) error {
 	if len(data) > limitMiB<<20 {
 		return fmt.Errorf("is larger than the limit of %d MiB", limitMiB)
 	}
-	documents, err := decodeDocuments(data)
+	documents, err := f.decodeDocuments(data)
 	if err != nil {
 		return err
 	}

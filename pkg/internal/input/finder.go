@@ -15,6 +15,7 @@ import (
 
 	assignmentsv1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/guard"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedconfig"
 )
@@ -41,6 +42,8 @@ type finder struct {
 	file, place, configMap string
 	// choosy passes over a document that has neither a kind nor a scheduler's fields.
 	choosy bool
+	// yaml checks the file, and each document that the file holds as text.
+	yaml guard.YAML
 }
 
 func (f *finder) join(other *finder) {
@@ -162,7 +165,7 @@ func (f *finder) visitConfigMap(configMap unstructured.Unstructured) error {
 	typed, untyped := map[string][]any{}, map[string][]any{}
 	for _, key := range slices.Sorted(maps.Keys(data)) {
 		text, _ := data[key].(string)
-		documents, err := decodeDocuments([]byte(text))
+		documents, err := f.decodeDocuments([]byte(text))
 		// Other entries need not be YAML at all.
 		if err != nil && (strings.Contains(text, "KubeSchedulerConfig") || strings.Contains(text, "schedulerName")) {
 			return fmt.Errorf("data[%s] of ConfigMap %s: %w", key, configMap.GetName(), err)

@@ -99,7 +99,7 @@ func (f *finder) addTalos(scheduler map[string]any, prefix string) error {
 
 func (f *finder) visitAKS(document map[string]any) error {
 	const path = "spec.rawConfig"
-	files, err := decodeDocuments([]byte(textAt(document, "spec", "rawConfig")))
+	files, err := f.decodeDocuments([]byte(textAt(document, "spec", "rawConfig")))
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}

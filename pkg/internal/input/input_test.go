@@ -89,6 +89,7 @@ var refused = map[string]string{
 	".inf is not a number":                           "parallelism: .inf",
 	"document 2: kind":                               "a: 1\n---\nkind: KubeSchedulerOperaterConfig",
 	"aliases expand":                                 aliasBomb(),
+	"limit of 1 MiB":                                 strings.Repeat("--- {kind: ConfigMap, data: {c: '{schedulerName: &a "+strings.Repeat("x", 1000)+", b: ["+strings.Repeat("*a,", 400)+"]}'}}\n", 3),
 	"levels deep":                                    "a: &a [*a]",
 	"data[c] of ConfigMap":                           "{kind: ConfigMap, data: {c: 'profiles: [{schedulerName: a'}}",
 }

@@ -10,8 +10,8 @@ const (
 	maxObjects     = 1_000
 	maxDuplicates  = 20
 	maxDepth       = 64
-	// maxAliasGrowth is how many bytes aliases may add to a file.
-	maxAliasGrowth = 1 << 20
+	// maxAliasMiB is how much aliases may add to a file.
+	maxAliasMiB = 1
 )
 
 var errTooManyDocuments = fmt.Errorf("holds more than the limit of %d documents", maxDocuments)

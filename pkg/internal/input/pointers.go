@@ -74,7 +74,7 @@ func (f *finder) visitKind(document map[string]any) error {
 	for _, holder := range append(nodes, document) {
 		patches, _ := holder["kubeadmConfigPatches"].([]any)
 		for _, patch := range patches {
-			documents, err := decodeDocuments([]byte(scalar(patch)))
+			documents, err := f.decodeDocuments([]byte(scalar(patch)))
 			if err != nil {
 				return fmt.Errorf("kubeadmConfigPatches: %w", err)
 			}

@@ -11,9 +11,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/guard"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/revisions"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedconfig"
 )
@@ -98,7 +98,7 @@ func (c *Config) setGates(list string) error {
 
 func (c *Config) setResources(path string, resources map[string]any) {
 	var read corev1.ResourceRequirements
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(resources, &read); err != nil {
+	if data, err := json.Marshal(resources); err != nil || guard.Unmarshal(data, &read) != nil {
 		c.errorf(path, "the requests and limits must be quantities, such as 100m or 1Gi")
 	} else if len(read.Requests)+len(read.Limits) > 0 {
 		c.Object.Spec.Resources = &read

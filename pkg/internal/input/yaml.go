@@ -11,18 +11,23 @@ import (
 
 	yamlv3 "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/yaml"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/guard"
 )
 
-func splitYAML(text []byte) ([]json.RawMessage, error) {
+func splitYAML(text []byte, check *guard.YAML) ([]json.RawMessage, error) {
 	var documents []json.RawMessage
 	decoder := yamlv3.NewDecoder(bytes.NewReader(text))
-	inspector := inspector{aliasBudget: maxAliasGrowth}
+	var inspector inspector
 	for range maxDocuments + 1 {
 		var node yamlv3.Node
 		if err := decoder.Decode(&node); errors.Is(err, io.EOF) {
 			return documents, errors.Join(inspector.duplicates...)
 		} else if err != nil {
 			return nil, fmt.Errorf("is neither YAML nor JSON: %w%s", err, likelyCause(text))
+		}
+		if err := check.CheckNode(&node); err != nil {
+			return nil, err
 		}
 		inspector.values = 0
 		if err := inspector.walk(&node, 0, false); errors.Is(err, errKey) {
@@ -78,9 +83,8 @@ var (
 
 // inspector finds duplicate keys, and what would be too large once expanded, while lines are still known.
 type inspector struct {
-	aliasBudget int
-	values      int
-	duplicates  []error
+	values     int
+	duplicates []error
 }
 
 func (in *inspector) walk(node *yamlv3.Node, depth int, aliased bool) error {
@@ -89,11 +93,6 @@ func (in *inspector) walk(node *yamlv3.Node, depth int, aliased bool) error {
 	}
 	if in.values++; in.values > maxValues {
 		return fmt.Errorf("line %d: is too dense: with its aliases expanded, the document has more than the limit of %d keys and values", node.Line, maxValues)
-	}
-	if aliased {
-		if in.aliasBudget -= len(node.Value) + 2; in.aliasBudget < 0 {
-			return fmt.Errorf("its aliases expand to more than the limit of %d MiB", maxAliasGrowth>>20)
-		}
 	}
 	// The encoder can misplace comments, and writes an empty value within braces as a string.
 	node.HeadComment, node.LineComment, node.FootComment = "", "", ""

@@ -3,7 +3,6 @@ package revisions
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/guard"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedconfig"
 )
@@ -73,7 +73,7 @@ func LoadRevision(configMap *corev1.ConfigMap) (*Revision, error) {
 
 func decodeRevision(stored map[string]string) (*Revision, error) {
 	revision := &Revision{ID: names.Hash(stored[ConfigKey], stored[recordKey]), Config: stored[ConfigKey], stored: stored}
-	if err := json.Unmarshal([]byte(stored[recordKey]), &revision.record); err != nil {
+	if err := guard.Unmarshal([]byte(stored[recordKey]), &revision.record); err != nil {
 		return nil, fmt.Errorf("reading %s: %w", recordKey, err)
 	}
 	if revision.Format != recordFormat || len(revision.Template.Spec.Containers) != 1 {
@@ -122,7 +122,7 @@ func (r *Revision) SpecJSON() []byte { return []byte(r.stored[specKey]) }
 // Spec returns the spec that the revision first came from.
 func (r *Revision) Spec() (*v1alpha1.KubeSchedulerOperatorConfigSpec, error) {
 	spec := &v1alpha1.KubeSchedulerOperatorConfigSpec{}
-	if err := json.Unmarshal([]byte(r.stored[specKey]), spec); err != nil {
+	if err := guard.Unmarshal([]byte(r.stored[specKey]), spec); err != nil {
 		return nil, fmt.Errorf("reading the spec of revision %s: %w", r.ID, err)
 	}
 	return spec, nil

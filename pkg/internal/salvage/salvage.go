@@ -16,6 +16,7 @@ import (
 
 	assignmentsv1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/guard"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedconfig"
 )
 
@@ -31,7 +32,11 @@ const (
 // of its values cannot be. Such a value of its spec is left out, and [Problems] names it, as it does an unknown field.
 // A status with such a value is left out whole, since it can be rebuilt and a part of it would mislead.
 func Unmarshal(data []byte, into any) error {
-	unknown, err := kjson.UnmarshalStrict(data, into, kjson.DisallowUnknownFields)
+	var unknown []error
+	err := guard.Quantities(data, into)
+	if err == nil {
+		unknown, err = kjson.UnmarshalStrict(data, into, kjson.DisallowUnknownFields)
+	}
 	if err == nil && len(unknown) == 0 {
 		return nil
 	}

@@ -31,6 +31,8 @@ func TestAConfigLosesOnlyWhatIsUnreadable(t *testing.T) {
 		"an integer past 32 bits is named":           {spec: `"replicas":4294967296`, paths: []string{"spec.replicas"}},
 		"an integer past 64 bits is named":           {spec: `"logging":{"level":1e+30}`, paths: []string{"spec.logging.level"}},
 		"a bad quantity is named":                    {spec: `"resources":{"limits":{"cpu":"1e1.5"}}`, paths: []string{"spec.resources.limits[cpu]"}},
+		"a quantity out of range is named":           {spec: `"resources":{"limits":{"cpu":"1e-1000000000"}}`, paths: []string{"spec.resources.limits[cpu]"}},
+		"text like such a quantity is read":          {spec: `"nodeSelector":{"commit":"1e5839201"}`},
 		"an item of another type is named":           {spec: `"secretMounts":["a",1]`, paths: []string{"spec.secretMounts[1]"}},
 		"an unknown field of spec is named":          {spec: `"later":1,"replicas":1`, paths: []string{"spec.later"}},
 		"an unknown field of the status is no fault": {spec: `"replicas":1`, status: `,"later":1`},

@@ -9,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/guard"
 )
 
 const keyDataField = "keyData"
@@ -46,7 +48,14 @@ func redact(value any) any {
 
 func redactEmbedded(text string) string {
 	var embedded object
-	if !strings.Contains(text, keyDataField) || utilyaml.Unmarshal([]byte(text), &embedded) != nil {
+	if !strings.Contains(text, keyDataField) {
+		return text
+	}
+	// Text with aliases is hidden whole, since it may be too large to read.
+	if new(guard.YAML).Check([]byte(text)) != nil {
+		return "REDACTED"
+	}
+	if utilyaml.Unmarshal([]byte(text), &embedded) != nil {
 		return text
 	}
 	if reflect.DeepEqual(redact(runtime.DeepCopyJSON(embedded)), embedded) {

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/guard"
 )
 
 // object is untyped JSON. The accessors read a missing value, or one of another type, as empty.
@@ -90,6 +92,9 @@ func dropNulls(value any) {
 func convert(value, into any) error {
 	data, err := json.Marshal(value)
 	if err != nil {
+		return err
+	}
+	if err := guard.Quantities(data, into); err != nil {
 		return err
 	}
 	return utiljson.Unmarshal(data, into)

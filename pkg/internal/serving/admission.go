@@ -10,7 +10,9 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/ptr"
 
@@ -82,18 +84,10 @@ func (webhook Webhook[T]) review(body io.Reader) (*admissionv1.AdmissionReview, 
 	if review.Request == nil {
 		return nil, errors.New("the AdmissionReview has no request")
 	}
-	request := Request[T]{Namespace: review.Request.Namespace}
-	if request.Old, err = decode[T](review.Request.OldObject); err != nil {
-		return nil, fmt.Errorf("decoding the old object: %w", err)
+	verdict, err := webhook.judge(review.Request)
+	if err != nil {
+		return nil, err
 	}
-	if request.New, err = decode[T](review.Request.Object); err != nil {
-		return nil, fmt.Errorf("decoding the object: %w", err)
-	}
-	if request.Old == nil && request.New == nil {
-		return nil, errors.New("the AdmissionReview has no object")
-	}
-
-	verdict := webhook(request)
 	response := &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: verdict.Refusal == nil, Warnings: verdict.Warnings}
 	if verdict.Refusal != nil {
 		response.Result = &verdict.Refusal.ErrStatus
@@ -104,6 +98,26 @@ func (webhook Webhook[T]) review(body io.Reader) (*admissionv1.AdmissionReview, 
 		}
 	}
 	return &admissionv1.AdmissionReview{TypeMeta: review.TypeMeta, Response: response}, nil
+}
+
+func (webhook Webhook[T]) judge(asked *admissionv1.AdmissionRequest) (_ Verdict, err error) {
+	request := Request[T]{Namespace: asked.Namespace}
+	if request.Old, err = decode[T](asked.OldObject); err != nil {
+		return Verdict{}, fmt.Errorf("decoding the old object: %w", err)
+	}
+	request.New, err = decode[T](asked.Object)
+	// A quantity that is out of range is the user's mistake, and must not read as a failure of the webhook.
+	if invalid, ok := errors.AsType[*field.Error](err); ok {
+		kind := schema.GroupKind{Group: asked.Kind.Group, Kind: asked.Kind.Kind}
+		return Verdict{Refusal: apierrors.NewInvalid(kind, asked.Name, field.ErrorList{invalid})}, nil
+	}
+	if err != nil {
+		return Verdict{}, fmt.Errorf("decoding the object: %w", err)
+	}
+	if request.Old == nil && request.New == nil {
+		return Verdict{}, errors.New("the AdmissionReview has no object")
+	}
+	return webhook(request), nil
 }
 
 // decode matches field names by case, as the API server does.

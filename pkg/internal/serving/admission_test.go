@@ -34,6 +34,8 @@ func TestWebhook(t *testing.T) {
 		// This is [{"op":"add","path":"/a","value":false}].
 		"a creation is patched":           {review(`"object":` + pod), http.StatusOK, `"patch":"W3sib3AiOiJhZGQiLCJwYXRoIjoiL2EiLCJ2YWx1ZSI6ZmFsc2V9XQ==","patchType":"JSONPatch"`},
 		"a deletion is refused":           {review(`"object":null,"oldObject":` + pod), http.StatusOK, `"allowed":false,"status":{"metadata":{},"status":"Failure","message":"pods \"p\" is forbidden: it stays"`},
+		"a quantity out of range":         {review(`"object":{"spec":{"overhead":{"cpu":"1e-1000000000"}}}`), http.StatusOK, `is invalid: spec.overhead[cpu]`},
+		"a label like such a quantity":    {review(`"object":{"metadata":{"labels":{"commit":"1e5839201"}}}`), http.StatusOK, `"allowed":true`},
 		"what is not JSON":                {"request: {}", http.StatusBadRequest, "decoding the AdmissionReview"},
 		"a review without a request":      {"{}", http.StatusBadRequest, "no request"},
 		"a request without an object":     {review(`"object":null`), http.StatusBadRequest, "no object"},

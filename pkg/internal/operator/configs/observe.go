@@ -2,7 +2,6 @@ package configs
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/guard"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/cluster"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/revisions"
@@ -101,7 +101,7 @@ func inherits(config *config, object metav1.Object) bool {
 // recompileCurrent compiles the spec that the status keeps of the current revision, or returns nil.
 func (c *Controller) recompileCurrent(live *config) *revisions.Revision {
 	earlier := &config{ObjectMeta: metav1.ObjectMeta{Name: live.Name}}
-	if kept := live.Status.Rollout.CurrentSpec; kept == nil || json.Unmarshal(kept.Raw, &earlier.Spec) != nil {
+	if kept := live.Status.Rollout.CurrentSpec; kept == nil || guard.Unmarshal(kept.Raw, &earlier.Spec) != nil {
 		return nil
 	}
 	revision, _ := c.compiler.Compile(earlier)

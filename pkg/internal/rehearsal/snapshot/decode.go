@@ -16,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/kubernetes/scheme"
 	kjson "sigs.k8s.io/json"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/guard"
 )
 
 var (
@@ -82,20 +84,20 @@ func (s *scanner) accept(stated schema.GroupVersionKind, object apiObject) error
 	if s.strict && object.GetName() == "" {
 		object.SetName(object.GetGenerateName())
 	}
-	if object.GetName() == "" {
-		if _, matters := known(kind.GroupKind()); matters || s.strict {
-			return fmt.Errorf("has a %s without metadata.name", kind.Kind)
-		}
+	_, matters := known(kind.GroupKind())
+	// Pods are named after their controllers. A scheduler's client would refuse to bind such a pod, and the rehearsal would wait.
+	switch problems := slices.Concat(content.IsPathSegmentName(object.GetName()), content.IsPathSegmentName(object.GetNamespace())); {
+	case object.GetName() == "" && (matters || s.strict):
+		return fmt.Errorf("has a %s without metadata.name", kind.Kind)
+	case object.GetName() == "":
 		return nil
+	case len(problems) > 0 && matters:
+		return fmt.Errorf("has a %s %q, whose name and namespace %s", kind.Kind, object.GetName(), problems[0])
 	}
 	switch object := object.(type) {
 	case *corev1.Pod:
 		if len(object.Spec.Containers) == 0 {
 			return fmt.Errorf("has a Pod %s without containers; is it cut short?", object.Name)
-		}
-		// A scheduler's client would refuse to send the binding, and the rehearsal would wait for it.
-		if problems := slices.Concat(content.IsPathSegmentName(object.Name), content.IsPathSegmentName(object.Namespace)); len(problems) > 0 {
-			return fmt.Errorf("has a Pod %q, whose name and namespace %s", object.Name, problems[0])
 		}
 	case *policyv1.PodDisruptionBudget:
 		// An empty selector matched no pod in v1beta1, and matches all in v1.
@@ -121,6 +123,15 @@ func unmarshal(kind schema.GroupVersionKind, data []byte, strict bool) (apiObjec
 	object, ok := typed.(apiObject)
 	if !ok {
 		return nil, errors.New("is not an object that a cluster stores")
+	}
+	// One tenant's object must not make a cluster's dump unreadable.
+	if k, _ := known(kind.GroupKind()); strict || k.is(clusterScoped) {
+		err = guard.Quantities(data, object)
+	} else {
+		data, err = guard.Lower(data, object)
+	}
+	if err != nil {
+		return nil, err
 	}
 	if !strict {
 		return object, kjson.UnmarshalCaseSensitivePreserveInts(data, object)

@@ -13,10 +13,9 @@ import (
 	"path/filepath"
 	"regexp"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/guard"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/input"
 )
 
@@ -25,7 +24,7 @@ var errNoObjects = errors.New("holds no Kubernetes objects")
 // Open reads a cluster from files, from folders, and from stdin for "-".
 func Open(ctx context.Context, paths []string, stdin io.Reader) (*Files, error) {
 	files := newFiles()
-	r := &reader{ctx: ctx, stdin: stdin, left: MaxBytes, use: files.add}
+	r := newReader(ctx, stdin, files.add)
 	for _, path := range paths {
 		read := r.readFile
 		if info, err := os.Stat(path); path != input.Stdin && err == nil && info.IsDir() {
@@ -43,28 +42,6 @@ func Open(ctx context.Context, paths []string, stdin io.Reader) (*Files, error) 
 	return files, nil
 }
 
-// ReadObjects returns the objects of manifests, or of stdin for "-", with their defaults and UIDs. An unknown field is an
-// error. A custom resource is unstructured, and all else is typed.
-func ReadObjects(ctx context.Context, paths []string, stdin io.Reader) ([]runtime.Object, error) {
-	var objects []runtime.Object
-	r := &reader{ctx: ctx, stdin: stdin, left: MaxBytes, strict: true}
-	r.use = func(kind schema.GroupVersionKind, object apiObject) error {
-		object.SetNamespace(cmp.Or(object.GetNamespace(), metav1.NamespaceDefault))
-		if object.GetName() == object.GetGenerateName() {
-			object.SetName(fmt.Sprint(object.GetName(), len(objects)+1))
-		}
-		prepare(kind, object)
-		objects = append(objects, object)
-		return nil
-	}
-	for _, path := range paths {
-		if err := r.readFile(path); err != nil {
-			return nil, err
-		}
-	}
-	return objects, nil
-}
-
 // prepare makes an object from a file like one from a cluster.
 func prepare(kind schema.GroupVersionKind, object apiObject) {
 	trim(object)
@@ -80,8 +57,13 @@ type reader struct {
 	strict bool
 
 	left          int64
+	yaml          guard.YAML
 	serverVersion string
 	signs         signs
+}
+
+func newReader(ctx context.Context, stdin io.Reader, use func(schema.GroupVersionKind, apiObject) error) *reader {
+	return &reader{ctx: ctx, stdin: stdin, use: use, left: MaxBytes, yaml: guard.YAML{AliasMiB: maxAliasMiB}}
 }
 
 func (r *reader) readFile(path string) error {
@@ -138,7 +120,7 @@ func (r *reader) read(path string, wanted func(head []byte) bool) error {
 }
 
 func (r *reader) scan(path string, text *bufio.Reader) error {
-	s := &scanner{ctx: r.ctx, use: r.use, strict: r.strict, file: nameOf(path), signs: &r.signs, named: cmp.Or(kindNamed(path), kindNamed(filepath.Dir(path)))}
+	s := &scanner{ctx: r.ctx, use: r.use, strict: r.strict, file: nameOf(path), signs: &r.signs, yaml: &r.yaml, named: cmp.Or(kindNamed(path), kindNamed(filepath.Dir(path)))}
 	if err := s.scan(text); err != nil {
 		return err
 	}

@@ -9,6 +9,8 @@ import (
 	"regexp"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/guard"
 )
 
 // scanner finds the objects of one file, and holds no more than a few at a time.
@@ -22,6 +24,7 @@ type scanner struct {
 	named schema.GroupVersionKind
 	file  string
 	signs *signs
+	yaml  *guard.YAML
 
 	// previous is the kind of the last object.
 	previous schema.GroupVersionKind

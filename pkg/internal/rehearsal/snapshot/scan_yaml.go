@@ -3,6 +3,7 @@ package snapshot
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +12,8 @@ import (
 
 	yamlv3 "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/yaml"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/guard"
 )
 
 // batchBytes is how much of a list is parsed at once. An alias cannot reach an anchor in an earlier batch.
@@ -97,7 +100,7 @@ func (d *yamlDocument) addLine(line []byte) error {
 
 func (d *yamlDocument) parseBatch() error {
 	batch := d.lines[d.itemsAt:]
-	decoder, _, err := parseYAML(batch, d.firstLine+bytes.Count(d.lines[:d.itemsAt], []byte("\n")))
+	decoder, _, err := d.parseYAML(batch, d.firstLine+bytes.Count(d.lines[:d.itemsAt], []byte("\n")))
 	if err != nil {
 		return err
 	}
@@ -106,7 +109,7 @@ func (d *yamlDocument) parseBatch() error {
 }
 
 func (d *yamlDocument) end() error {
-	decoder, first, err := parseYAML(d.lines, d.firstLine)
+	decoder, first, err := d.parseYAML(d.lines, d.firstLine)
 	if err == nil && d.mayEndEarly && hasMore(d.lines) {
 		return fmt.Errorf("has more after the end of the document that starts at line %d; separate documents with ---, and end lines with a line feed", d.firstLine+1)
 	}
@@ -121,18 +124,28 @@ func (d *yamlDocument) end() error {
 }
 
 // parseYAML returns the text as JSON, of which the first token has been read.
-func parseYAML(text []byte, firstLine int) (*json.Decoder, json.Token, error) {
-	converted, err := yaml.YAMLToJSONStrict(text)
+func (s *scanner) parseYAML(text []byte, firstLine int) (*json.Decoder, json.Token, error) {
+	before := *s.yaml
+	converted, err := toJSON(text, s.yaml)
 	if err != nil {
 		// The parser counts lines from the start of what it is given.
-		if _, located := yaml.YAMLToJSONStrict(append(bytes.Repeat([]byte("\n"), firstLine), text...)); located != nil {
-			err = located
-		}
-		return nil, nil, fmt.Errorf("is neither YAML nor JSON: %w", err)
+		_, located := toJSON(append(bytes.Repeat([]byte("\n"), firstLine), text...), &before)
+		return nil, nil, cmp.Or(located, err)
 	}
 	decoder := json.NewDecoder(bytes.NewReader(converted))
 	first, err := decoder.Token()
 	return decoder, first, err
+}
+
+func toJSON(text []byte, check *guard.YAML) ([]byte, error) {
+	if err := check.Check(text); err != nil {
+		return nil, err
+	}
+	converted, err := yaml.YAMLToJSONStrict(text)
+	if err != nil {
+		return nil, fmt.Errorf("is neither YAML nor JSON: %w", err)
+	}
+	return converted, nil
 }
 
 // hasMore says whether text follows the first value, which is all that parseYAML reads.

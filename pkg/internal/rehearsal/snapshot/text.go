@@ -17,7 +17,9 @@ const (
 	MaxBytes int64 = 8 << 30
 	// maxPieceBytes limits what is parsed at once. etcd takes no object above 1.5 MiB.
 	maxPieceBytes = 16 << 20
-	bufferBytes   = 64 << 10
+	// maxAliasMiB is how much YAML aliases may add to all files together.
+	maxAliasMiB = 16
+	bufferBytes = 64 << 10
 )
 
 var (

@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/guard"
 )
 
 // trim removes what no scheduler reads.
@@ -63,6 +65,30 @@ func templateOf(object apiObject) *corev1.PodTemplateSpec {
 	return nil
 }
 
+// podSpecOf is nil for an object that is no pod and makes none.
+func podSpecOf(object apiObject) *corev1.PodSpec {
+	if pod, ok := object.(*corev1.Pod); ok {
+		return &pod.Spec
+	}
+	if template := templateOf(object); template != nil {
+		return &template.Spec
+	}
+	return nil
+}
+
+func resourceListsOf(spec *corev1.PodSpec) []corev1.ResourceList {
+	lists := []corev1.ResourceList{spec.Overhead}
+	if spec.Resources != nil {
+		lists = append(lists, spec.Resources.Requests, spec.Resources.Limits)
+	}
+	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
+		for i := range containers {
+			lists = append(lists, containers[i].Resources.Requests, containers[i].Resources.Limits)
+		}
+	}
+	return lists
+}
+
 func trimMetadata(object metav1.Object) {
 	object.SetManagedFields(nil)
 	object.SetSelfLink("")
@@ -82,6 +108,9 @@ func trimPodSpec(spec *corev1.PodSpec) {
 				RestartPolicy: c.RestartPolicy, RestartPolicyRules: c.RestartPolicyRules,
 			}
 		}
+	}
+	for _, list := range resourceListsOf(spec) {
+		guard.LowerList(list)
 	}
 	spec.Volumes = slices.DeleteFunc(spec.Volumes, func(volume corev1.Volume) bool { return !affectsPlacement(&volume.VolumeSource) })
 	for _, volume := range spec.Volumes {

@@ -62,16 +62,15 @@ func (s serializer) DecoderToVersion(plain runtime.Decoder, version runtime.Grou
 type decoder struct{ plain runtime.Decoder }
 
 func (d decoder) Decode(data []byte, defaults *schema.GroupVersionKind, into runtime.Object) (runtime.Object, *schema.GroupVersionKind, error) {
-	object, kind, err := d.plain.Decode(data, defaults, into)
-	if kind == nil {
-		return object, kind, err
-	}
+	// Into an Unknown, the plain decoder reads only the kind, and parses no quantity.
+	_, kind, err := d.plain.Decode(data, defaults, &runtime.Unknown{})
 	if err != nil {
-		if object, err = runtime.UseOrCreateObject(scheme.Scheme, scheme.Scheme, *kind, into); err != nil {
-			return nil, kind, err
-		}
+		return nil, kind, err
 	}
-	// An object that was decoded may still have unknown fields.
+	object, err := runtime.UseOrCreateObject(scheme.Scheme, scheme.Scheme, *kind, into)
+	if err != nil {
+		return nil, kind, err
+	}
 	if err := salvage.Unmarshal(data, object); err != nil {
 		return nil, kind, err
 	}
