@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	nodeutil "k8s.io/component-helpers/node/util"
 	resourcehelpers "k8s.io/component-helpers/resource"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/utils/ptr"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
@@ -34,8 +35,8 @@ func waits(pod *corev1.Pod) bool {
 	return pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil && len(pod.Spec.SchedulingGates) == 0
 }
 
-// candidates returns some nodes that suit a pod while empty. Those that run the fewest of its siblings come first.
-// Those that a taint closes to it, or that are cordoned, come after all others.
+// candidates returns some nodes that suit a pod while empty. Those that it prefers come first, and then those that
+// run the fewest of its siblings. Those that a taint closes to it, or that are cordoned, come after all others.
 func candidates(pod *corev1.Pod, nodes []*corev1.Node, neighbours []corev1.Pod) []*corev1.Node {
 	siblings := map[string]int{}
 	for _, other := range neighbours {
@@ -64,10 +65,24 @@ func candidates(pod *corev1.Pod, nodes []*corev1.Node, neighbours []corev1.Pod) 
 			lastResort = append(lastResort, node)
 		}
 	}
-	bySiblings := func(a, b *corev1.Node) int { return cmp.Compare(siblings[a.Name], siblings[b.Name]) }
-	slices.SortStableFunc(suited, bySiblings)
-	slices.SortStableFunc(lastResort, bySiblings)
-	return append(suited[:min(len(suited), maxTries)], lastResort[:min(len(lastResort), maxTries)]...)
+	prefers := preference(pod)
+	favourites := slices.DeleteFunc(slices.Clone(suited), func(node *corev1.Node) bool { return !prefers(node) })
+	var ordered []*corev1.Node
+	for _, group := range [][]*corev1.Node{favourites, slices.DeleteFunc(suited, prefers), lastResort} {
+		slices.SortStableFunc(group, func(a, b *corev1.Node) int { return cmp.Compare(siblings[a.Name], siblings[b.Name]) })
+		ordered = append(ordered, group[:min(len(group), maxTries)]...)
+	}
+	return ordered
+}
+
+// preference returns a test of whether a node meets any of a pod's preferred node affinity.
+func preference(pod *corev1.Pod) func(*corev1.Node) bool {
+	if affinity := pod.Spec.Affinity; affinity != nil && affinity.NodeAffinity != nil {
+		if terms, err := nodeaffinity.NewPreferredSchedulingTerms(affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution); err == nil {
+			return func(node *corev1.Node) bool { return terms.Score(node) > 0 }
+		}
+	}
+	return func(*corev1.Node) bool { return false }
 }
 
 // isLastHope says whether a pod is the primary's, and no other of its schedulers is ready. The stock scheduler's

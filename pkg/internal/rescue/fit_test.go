@@ -205,3 +205,15 @@ func TestOnlyTheLastHopeOfThePrimaryMayCrowdANode(t *testing.T) {
 		}
 	}
 }
+
+func TestPreferredNodesComeFirstAndLeaveTriesForOthers(t *testing.T) {
+	pod := overlay[corev1.Pod](t, `spec: {affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [
+  {weight: 1, preference: {matchExpressions: [{key: pool, operator: Exists}]}}]}}}`)
+	nodes := []*corev1.Node{overlay[corev1.Node](t, readyNode, "metadata: {name: other}")}
+	for range maxTries + 1 {
+		nodes = append(nodes, overlay[corev1.Node](t, readyNode, "metadata: {name: preferred, labels: {pool: a}}"))
+	}
+	if got := candidates(pod, nodes, nil); got[0].Name != "preferred" || got[len(got)-1].Name != "other" {
+		t.Errorf("the first is %s and the last %s", got[0].Name, got[len(got)-1].Name)
+	}
+}

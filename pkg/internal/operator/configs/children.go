@@ -17,6 +17,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/cluster"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rehearsal/inpod"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/reconcile"
 )
@@ -60,7 +61,7 @@ func child[C reconcile.Object, Client reconcile.ChildClient[C]](informer cache.S
 // childrenOf turns a plan into objects. A child that is required stops the status from being stored while it is
 // refused, and with it every rollout and rollback. So only a config that runs nothing yet requires its identity,
 // lest its pods start under another's ServiceAccount.
-func childrenOf(seen rollout.Seen, plan rollout.Plan, pullSecrets []string) (reconcile.Children, error) {
+func childrenOf(seen rollout.Seen, plan rollout.Plan, pullSecrets []string, size inpod.Size) (reconcile.Children, error) {
 	children := reconcile.Children{PruningOptional: true}
 	build := operand.Builder{Config: seen.Config, SelfPlaced: plan.SelfPlaced}
 	offer := func(objects ...reconcile.Object) { children.Optional = append(children.Optional, objects...) }
@@ -101,7 +102,7 @@ func childrenOf(seen rollout.Seen, plan rollout.Plan, pullSecrets []string) (rec
 		offer(file, build.CanaryPod(*plan.Canary))
 	}
 	for _, wanted := range plan.Rehearsals {
-		objects, err := rehearsalObjects(build, wanted, seen, pullSecrets)
+		objects, err := rehearsalObjects(build, wanted, seen, pullSecrets, size)
 		if err != nil {
 			return children, err
 		}

@@ -56,6 +56,7 @@ type Controller struct {
 	claims    claims
 	stranded  strandedAnswers
 	activity  *activity
+	sizes     sizes
 }
 
 // New must be called before the caches start.
@@ -132,7 +133,7 @@ func (c *Controller) sync(ctx context.Context, config *config) (reconcile.Childr
 		klog.ErrorS(err, "Trying again shortly", "config", config.Name)
 		result.RequeueAfter = sooner(result.RequeueAfter, time.Second)
 	}
-	children, err := childrenOf(seen, plan, c.compiler.Defaults.ImagePullSecrets)
+	children, err := childrenOf(seen, plan, c.compiler.Defaults.ImagePullSecrets, c.rehearsalSize(ctx, seen, plan))
 	children.Optional = append(children.Optional, c.rescuers(seen, plan)...)
 	if plan.Identity && !c.compiler.Platform.KubeSystemClosed {
 		children.Optional = append(children.Optional, operand.Builder{Config: config}.AuthenticationReader())

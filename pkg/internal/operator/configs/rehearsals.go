@@ -78,13 +78,13 @@ func digestOf(nodes []*corev1.Node) string {
 }
 
 // rehearsalObjects makes new credentials each time. keepCredentials sees to it that only the first are used.
-func rehearsalObjects(build operand.Builder, wanted rollout.Rehearsal, seen rollout.Seen, pullSecrets []string) ([]reconcile.Object, error) {
+func rehearsalObjects(build operand.Builder, wanted rollout.Rehearsal, seen rollout.Seen, pullSecrets []string, size inpod.Size) ([]reconcile.Object, error) {
 	credentials, err := virtual.NewCredentials(2)
 	if err != nil {
 		return nil, err
 	}
 	job := inpod.Job{
-		Name: wanted.Name, Config: seen.Config.Name, Image: seen.OperatorImage, PullSecrets: pullSecrets,
+		Name: wanted.Name, Config: seen.Config.Name, Image: seen.OperatorImage, PullSecrets: pullSecrets, Size: size,
 		Schedulers: []inpod.Scheduler{
 			{Label: "the baseline", Revision: wanted.Baseline, Stored: true},
 			{Label: "the edit", Revision: wanted.Candidate, Stored: true},

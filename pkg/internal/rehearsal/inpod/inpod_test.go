@@ -96,15 +96,14 @@ func TestEachContainerMountsOnlyWhatIsItsOwn(t *testing.T) {
 	equal(t, "automountServiceAccountToken", new(false), pod.Spec.AutomountServiceAccountToken)
 }
 
-func TestThePodIsPlacedAndPulledLikeTheCandidateButIsNotItsConfigs(t *testing.T) {
+func TestThePodIsPulledLikeTheCandidateButIsNotItsConfigs(t *testing.T) {
 	job := newJob(t)
 	job.SelfPlaced = true
 	pod := job.Pod()
 	candidate := pod.Spec.Containers[2]
-	equal(t, "pool", "infra", pod.Spec.NodeSelector["pool"])
 	equal(t, "pull secrets", []corev1.LocalObjectReference{{Name: "mirror"}, {Name: "own"}}, pod.Spec.ImagePullSecrets)
 	equal(t, "image", "example.com/custom Always", fmt.Sprint(candidate.Image, " ", candidate.ImagePullPolicy))
-	equal(t, "limits", 0, len(candidate.Resources.Limits))
+	equal(t, "limit", "256Mi", candidate.Resources.Limits.Memory().String())
 	equal(t, "schedulerName", names.Binder, pod.Spec.SchedulerName)
 	equal(t, "config", "", names.ConfigOf(pod))
 }

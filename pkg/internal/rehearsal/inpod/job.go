@@ -27,7 +27,7 @@ type Job struct {
 	// Image is the operator's. PullSecrets are for it, and are used besides those of the revisions.
 	Image       string
 	PullSecrets []string
-	// Schedulers has the baseline first. The pod is placed like the last.
+	// Schedulers has the baseline first. The pod prefers the nodes of the last.
 	Schedulers []Scheduler
 	// Options.Progress is called by Run, not in the pod.
 	Options rehearsal.Options
@@ -35,6 +35,8 @@ type Job struct {
 	Elsewhere []string
 	// Credentials has a token for each of Schedulers.
 	Credentials virtual.Credentials
+	// Size gives the pod its requests and limits.
+	Size Size
 	// SelfPlaced leaves the pod to the operator's binder.
 	SelfPlaced bool
 	// Warn, if set, is told of an object that Run could not delete.

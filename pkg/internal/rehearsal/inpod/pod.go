@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
@@ -22,25 +21,21 @@ const graceSeconds = 1
 
 // Pod returns the pod, which mounts Secret. Its schedulers outlive the rehearsal, so the caller must delete it.
 func (j Job) Pod() *corev1.Pod {
-	last := j.Schedulers[len(j.Schedulers)-1].Revision.Template.DeepCopy()
-	last.Spec.Tolerations = j.Schedulers[len(j.Schedulers)-1].Revision.Tolerations()
+	revision := j.Schedulers[len(j.Schedulers)-1].Revision
+	last := revision.Template.DeepCopy()
 	pod := &corev1.Pod{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}, ObjectMeta: j.meta(), Spec: corev1.PodSpec{
 		ServiceAccountName:            names.Name(j.Config),
 		AutomountServiceAccountToken:  ptr.To(false),
 		EnableServiceLinks:            ptr.To(false),
 		ImagePullSecrets:              j.pullSecrets(),
 		SecurityContext:               last.Spec.SecurityContext,
-		NodeSelector:                  last.Spec.NodeSelector,
-		Tolerations:                   last.Spec.Tolerations,
 		PriorityClassName:             names.CanaryPriorityClass,
 		RestartPolicy:                 corev1.RestartPolicyNever,
 		TerminationGracePeriodSeconds: ptr.To[int64](graceSeconds),
 		ActiveDeadlineSeconds:         ptr.To(int64(j.deadline().Seconds())),
 	}}
 	pod.Annotations = last.Annotations
-	if affinity := last.Spec.Affinity; affinity != nil && affinity.NodeAffinity != nil {
-		pod.Spec.Affinity = &corev1.Affinity{NodeAffinity: affinity.NodeAffinity}
-	}
+	place(&pod.Spec, revision)
 	if j.SelfPlaced {
 		pod.Spec.SchedulerName = names.Binder
 	}
@@ -53,7 +48,7 @@ func (j Job) Pod() *corev1.Pod {
 }
 
 func (j Job) addServer(pod *corev1.PodSpec, security *corev1.SecurityContext) {
-	addContainer(pod, corev1.Container{
+	j.addContainer(pod, serverAppetite, corev1.Container{
 		Name: Container, Image: j.Image, ImagePullPolicy: corev1.PullIfNotPresent,
 		Command: []string{names.OperatorName}, Args: []string{Verb}, SecurityContext: security,
 	})
@@ -72,7 +67,7 @@ func (j Job) addServer(pod *corev1.PodSpec, security *corev1.SecurityContext) {
 func (j Job) addScheduler(pod *corev1.PodSpec, n int) {
 	scheduler, name := j.Schedulers[n], SchedulerContainer(n)
 	serving := scheduler.Revision.Container().DeepCopy()
-	addContainer(pod, corev1.Container{
+	j.addContainer(pod, schedulerAppetite, corev1.Container{
 		Name: name, Image: serving.Image, ImagePullPolicy: serving.ImagePullPolicy, Command: serving.Command,
 		Args:            append([]string{"--config=" + path.Join(filesDir, configFile), "--secure-port=0"}, scheduler.Revision.FeatureFlags()...),
 		SecurityContext: serving.SecurityContext,
@@ -88,9 +83,8 @@ func (j Job) addScheduler(pod *corev1.PodSpec, n int) {
 	}
 }
 
-// addContainer sets no limits, since what a rehearsal needs grows with the cluster.
-func addContainer(pod *corev1.PodSpec, container corev1.Container) {
-	container.Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("32Mi")}
+func (j Job) addContainer(pod *corev1.PodSpec, needs appetite, container corev1.Container) {
+	j.Size.fit(&container, needs)
 	container.TerminationMessagePolicy = corev1.TerminationMessageFallbackToLogsOnError
 	pod.Containers = append(pod.Containers, container)
 }

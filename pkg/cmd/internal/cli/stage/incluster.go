@@ -13,6 +13,9 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rehearsal/virtual"
 )
 
+// guessedNodes is for a user who may run the pod, but not list the cluster's pods and nodes.
+const guessedNodes = 50
+
 // AddInCluster gives a command the flag for InCluster.
 func (f *Flags) AddInCluster(command *cobra.Command) {
 	command.Flags().BoolVar(&f.InCluster, "in-cluster", false,
@@ -40,6 +43,10 @@ func (c *Cluster) Job(entries ...Entry) (job inpod.Job, err error) {
 	job.Name, job.Image, job.PullSecrets = "rehearsal-"+rand.String(8), c.Env.OperatorImage, c.Env.ImagePullSecrets
 	for _, entry := range entries {
 		job.Schedulers = append(job.Schedulers, inpod.Scheduler{Label: entry.Label, Revision: entry.Revision, Stored: entry.Stored})
+	}
+	if job.Size, err = inpod.Measure(c.command.Context(), c.Clients.Kube.CoreV1()); err != nil {
+		job.Size = inpod.Guess(guessedNodes)
+		c.Warn("the rehearsal's pod is sized for %d nodes and %d pods: %v", job.Size.Nodes, job.Size.Pods, err)
 	}
 	job.Warn = func(err error) { c.Warn("%v", err) }
 	job.Credentials, err = virtual.NewCredentials(len(entries))
