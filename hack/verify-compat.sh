@@ -25,7 +25,7 @@ check_go() {
 
 check_surface() { go test -tags compat -count 1 ./test/compat; }
 
-check_upgrade() { go test -tags compat -count 1 -timeout 30m -run '^TestUpgradeFromTheRelease$' ./test/integration; }
+check_upgrade() { go test -tags compat -count 1 -timeout 30m -run '^TestUpgradeFromTheRelease' ./test/integration; }
 
 (($# > 0)) || set -- go surface upgrade
 for part; do

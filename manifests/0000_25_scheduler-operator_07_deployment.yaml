@@ -21,6 +21,7 @@ spec:
     metadata:
       annotations:
         cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes: tmp
+        kubescheduler.operator.openshift.io/keyed-paths: "true"
         kubescheduler.operator.openshift.io/operator-version: "0.0.1-snapshot"
         openshift.io/required-scc: restricted-v2
         target.workload.openshift.io/management: '{"effect": "PreferredDuringScheduling"}'

@@ -20,6 +20,14 @@ spec:
         summary: No replica of the scheduler operator answers.
         description: Running schedulers keep working, but edits have no effect and the other scheduler alerts are blind.
         runbook_url: https://github.com/scheduler-operator/kube-scheduler-operator/blob/main/docs/alerts.md#scheduleroperatordown
+    - alert: SchedulerOperatorRegistrationFailing
+      expr: max by (namespace, kind, name) (kube_scheduler_operator_registration_failing) == 1
+      for: 15m
+      labels: {severity: warning}
+      annotations:
+        summary: The scheduler operator cannot repair one of its registrations.
+        description: The API server refuses the operator's writes to {{ $labels.kind }} {{ $labels.name }}. What it registers may not work.
+        runbook_url: https://github.com/scheduler-operator/kube-scheduler-operator/blob/main/docs/alerts.md#scheduleroperatorregistrationfailing
     - alert: SchedulerUnavailable
       expr: max by (namespace, config) (kube_scheduler_operator_config_condition{condition="Available", reason!="Removed"}) == 0
       for: 5m

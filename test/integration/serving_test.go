@@ -10,11 +10,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -41,6 +43,7 @@ func TestServing(t *testing.T) {
 	c.step("removing the active primary needs confirmation", testRemovalRefused)
 	c.step("health is open and metrics are not", testMetrics)
 	c.step("a changed registration is put back", testRegistrationDrift)
+	c.step("one that cannot be put back is reported", testRegistrationRefused)
 	c.step("a new certificate is trusted before it is served", testRotation)
 	c.step("the service CA takes over once it has issued a certificate", testServiceCA)
 	c.step("at rest there is only the lease and watches", testRest)
@@ -135,6 +138,9 @@ func testRemovalRefused(t *testing.T, c *cluster) {
 func testMetrics(t *testing.T, c *cluster) {
 	c.allowScraping()
 	c.Kubectl("create", "serviceaccount", "stranger")
+	registration, err := c.registration(t.Context())
+	c.must(err)
+	admission := strings.TrimPrefix(*registration.Webhooks[0].ClientConfig.URL, "https://"+c.OperatorAddress())
 
 	for name, tc := range map[string]struct {
 		path, token string
@@ -142,7 +148,7 @@ func testMetrics(t *testing.T, c *cluster) {
 	}{
 		"liveness":                   {"/healthz", "", http.StatusOK},
 		"readiness":                  {"/readyz", "", http.StatusOK},
-		"admission with a bad token": {"/admission/configs", "expired", http.StatusMethodNotAllowed},
+		"admission with a bad token": {admission, "expired", http.StatusMethodNotAllowed},
 		"metrics without a token":    {"/metrics", "", http.StatusForbidden},
 		"metrics with a bad token":   {"/metrics", "expired", http.StatusUnauthorized},
 		"metrics without the right":  {"/metrics", c.token("stranger"), http.StatusForbidden},
@@ -189,8 +195,43 @@ func testRegistrationDrift(_ *testing.T, c *cluster) {
 		}
 		return err
 	})
+	// A webhook may have a service or a url, but not both.
+	c.Kubectl("patch", "validatingwebhookconfiguration", webhookConfiguration, "--type=json",
+		`--patch=[{"op":"replace","path":"/webhooks/0/clientConfig","value":{"service":{"namespace":"default","name":"absent"}}}]`)
+	c.Eventually("the address", func(ctx context.Context) error {
+		registration, err := c.registration(ctx)
+		if err != nil {
+			return err
+		}
+		return differs(true, registration.Webhooks[0].ClientConfig.Service == nil)
+	})
 	c.Kubectl("delete", "validatingwebhookconfiguration", webhookConfiguration)
 	c.awaitWebhook()
+}
+
+func testRegistrationRefused(_ *testing.T, c *cluster) {
+	const kind = "ValidatingWebhookConfiguration"
+	role := object{resource: rbacv1.SchemeGroupVersion.WithResource("clusterroles"), name: "kube-scheduler-operator"}
+	stored, err := c.Kube.RbacV1().ClusterRoles().Get(c.t.Context(), role.name, metav1.GetOptions{})
+	c.must(err)
+	rule := slices.IndexFunc(stored.Rules, func(rule rbacv1.PolicyRule) bool {
+		return slices.Contains(rule.Resources, "validatingwebhookconfigurations")
+	})
+	verb := fmt.Sprintf("/rules/%d/verbs/%d", rule, slices.Index(stored.Rules[rule].Verbs, "patch"))
+	scraper := c.token("scraper")
+	failing := func(value int) error {
+		series := fmt.Sprintf("\nkube_scheduler_operator_registration_failing{kind=%q,name=%q} %d\n", kind, webhookConfiguration, value)
+		return differs(true, strings.Contains(c.askOperator("/metrics", scraper).body, series))
+	}
+
+	c.patch(role, fmt.Sprintf(`[{"op": "remove", "path": %q}]`, verb))
+	c.Eventually("the metric and the event", func(context.Context) error {
+		c.Kubectl("patch", kind, webhookConfiguration, "--type=json", `--patch=[{"op":"replace","path":"/webhooks/0/timeoutSeconds","value":9}]`)
+		events := c.Kubectl("get", "events", "--field-selector=reason=RegistrationFailed,involvedObject.kind="+kind, "-o", "jsonpath={.items[*].message}")
+		return errors.Join(failing(1), differs(true, strings.Contains(events, "forbidden")))
+	})
+	c.patch(role, fmt.Sprintf(`[{"op": "add", "path": %q, "value": "patch"}]`, verb))
+	c.Eventually("the repair", func(context.Context) error { return failing(0) })
 }
 
 func testRotation(_ *testing.T, c *cluster) {

@@ -51,6 +51,14 @@ func TestVisibility(t *testing.T) {
 		c.wantNamespaceDeletable("during")
 		c.wantUnboundPodsFetched(0, true)
 	})
+	c.step("verification that was turned off is turned on again", func(_ *testing.T, c *cluster) {
+		c.Kubectl("patch", "apiservice", visibilityService, "--type=merge", "-p", `{"spec":{"insecureSkipTLSVerify":true,"caBundle":null}}`)
+		c.Eventually("the repair", func(context.Context) error {
+			spec := c.Kubectl("get", "apiservice", visibilityService, "-o", "jsonpath={.spec}")
+			return differs(true, strings.Contains(spec, "caBundle") && !strings.Contains(spec, "insecureSkipTLSVerify"))
+		})
+		c.awaitAPIService()
+	})
 	c.step("a real scheduler leaves pods in every state", leavePodsPending)
 	c.step("kubectl, the client and pending agree", visibilityReadersAgree)
 	c.step("a viewer sees one namespace", visibilityViewer)

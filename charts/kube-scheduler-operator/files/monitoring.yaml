@@ -203,6 +203,17 @@ spec:
       labels:
         namespace: openshift-scheduler-operator
         severity: warning
+    - alert: SchedulerOperatorRegistrationFailing
+      annotations:
+        description: The API server refuses the operator's writes to {{ $labels.kind
+          }} {{ $labels.name }}. What it registers may not work.
+        runbook_url: https://github.com/scheduler-operator/kube-scheduler-operator/blob/main/docs/alerts.md#scheduleroperatorregistrationfailing
+        summary: The scheduler operator cannot repair one of its registrations.
+      expr: max by (namespace, kind, name) (kube_scheduler_operator_registration_failing)
+        == 1
+      for: 15m
+      labels:
+        severity: warning
     - alert: SchedulerUnavailable
       annotations:
         description: Config {{ $labels.config }} has no ready scheduler. Pods that

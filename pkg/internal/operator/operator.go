@@ -96,7 +96,7 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) error {
 		klog.InfoS("Node groups and pod rules are off, since not all of their CRDs are installed")
 	}
 	if options.Listen != "" {
-		served, err := serve(options, clients, platform, caches, schedulers, log)
+		served, err := serve(options, clients, platform, caches, schedulers, recorder, log)
 		if err != nil {
 			return err
 		}

@@ -2,11 +2,14 @@ package operator
 
 import (
 	"errors"
+	"time"
 
 	"github.com/openshift/library-go/pkg/operator/events"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/record"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/cluster"
@@ -19,7 +22,8 @@ import (
 )
 
 // serve sets up all that is served on the operator's port.
-func serve(options Options, clients *cluster.Clients, platform cluster.Platform, caches *cluster.Caches, schedulers *configs.Controller, log events.Recorder) (tasks, error) {
+func serve(options Options, clients *cluster.Clients, platform cluster.Platform, caches *cluster.Caches, schedulers *configs.Controller,
+	recorder record.EventRecorder, log events.Recorder) (tasks, error) {
 	visibility := queues.New(clients.Kube, caches, log)
 	server, err := serving.New(serving.Options{
 		Listen: options.Listen,
@@ -27,10 +31,14 @@ func serve(options Options, clients *cluster.Clients, platform cluster.Platform,
 			Service: types.NamespacedName{Namespace: names.OperatorNamespace, Name: names.OperatorName},
 			Address: options.AdvertiseAddress,
 		},
-		Owner:   names.OperatorName,
-		Kube:    clients.Kube,
-		Dynamic: clients.Dynamic,
-		Log:     log,
+		Owner:    names.OperatorName,
+		Kube:     clients.Kube,
+		Dynamic:  clients.Dynamic,
+		Log:      log,
+		Recorder: recorder,
+		Plain: func() bool {
+			return hasPlainReplica(cluster.All(caches.OperatorPods.Lister()), options.Hostname, time.Now())
+		},
 		TLSProfile: func() (profile serving.TLSProfile) {
 			profile.MinVersion, profile.CipherSuites = caches.OpenShift.TLS()
 			return profile
@@ -42,7 +50,12 @@ func serve(options Options, clients *cluster.Clients, platform cluster.Platform,
 		return tasks{}, err
 	}
 
-	server.Register(validatingRegistration(platform))
+	wake := server.Register(validatingRegistration(platform)).Wake
+	// The paths follow the replicas. A pod of an earlier release is seen well before it is ready, so a downgrade is safe too.
+	replicaChanged := func(any) { wake() }
+	if _, err := caches.OperatorPods.Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: replicaChanged, DeleteFunc: replicaChanged}); err != nil {
+		return tasks{}, err
+	}
 	groups.Serve(server, caches)
 	schedulers.AddHold(visibility.Hold)
 	return tasks{everyReplica: []task{server.Run, visibility.Run}, leader: []task{server.KeepRegistered}},

@@ -1,7 +1,9 @@
 package serving
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"crypto/tls"
 	"fmt"
 	"sync"
@@ -39,6 +41,7 @@ type certificates struct {
 	ownSecret, serviceSecret, serviceCA cache.SharedIndexInformer
 
 	plan atomic.Pointer[certificatePlan]
+	keys atomic.Pointer[pathKeys]
 	// placeholder lets the kubelet, which verifies nothing, probe a replica that has no certificate yet.
 	placeholder func() (*keyPair, error)
 }
@@ -54,11 +57,13 @@ func newCertificates(options Options, registrar *registrar) *certificates {
 		placeholder:   sync.OnceValues(func() (*keyPair, error) { return issue(options.Endpoint.host(), lifetime) }),
 	}
 	c.plan.Store(&certificatePlan{})
+	c.keys.Store(&pathKeys{})
 	return c
 }
 
-func (c *certificates) ready() bool    { return c.plan.Load().serve != nil }
-func (c *certificates) bundle() []byte { return c.plan.Load().bundle }
+func (c *certificates) ready() bool       { return c.plan.Load().serve != nil && c.storedKey() != "" }
+func (c *certificates) bundle() []byte    { return c.plan.Load().bundle }
+func (c *certificates) storedKey() string { return c.keys.Load().stored }
 
 func (c *certificates) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 	if pair := c.plan.Load().serve; pair != nil {
@@ -87,8 +92,15 @@ func (c *certificates) run(ctx context.Context) {
 
 func (c *certificates) sync(ctx context.Context, syncContext factory.SyncContext) error {
 	state, stored := c.observe()
-	plan := planCertificates(state, time.Now())
+	now := time.Now()
+	plan := planCertificates(state, now)
+	var key string
+	if stored != nil {
+		key = string(stored.Data[pathKeyKey])
+	}
+	keys := c.keys.Load().seeing(key, now)
 
+	c.keys.Store(&keys)
 	c.plan.Store(&plan)
 	if plan.serve != nil && !plan.serve.same(state.serving) {
 		leaf := plan.serve.chain[0]
@@ -96,17 +108,22 @@ func (c *certificates) sync(ctx context.Context, syncContext factory.SyncContext
 	}
 	c.registrar.wake()
 	syncContext.Queue().AddAfter(factory.DefaultQueueKey, time.Until(plan.wakeAt))
+	if keys.inUse(now) != keys.stored {
+		syncContext.Queue().AddAfter(factory.DefaultQueueKey, time.Until(keys.since.Add(settle)))
+	}
 
-	switch plan.change {
-	case issueNew:
+	switch {
+	case plan.change == issueNew:
 		// For an APIService the API server expects the Service's name, whichever address it calls.
 		pair, err := issue(state.host, lifetime, c.options.Endpoint.serviceHost())
 		if err != nil {
 			return err
 		}
 		return c.store(ctx, stored, ownPairs{current: pair, previous: plan.outgoing})
-	case dropPrevious:
+	case plan.change == dropPrevious:
 		return c.store(ctx, stored, ownPairs{current: state.own.current})
+	case len(key) < minKeyLength:
+		return c.store(ctx, stored, state.own)
 	default:
 		return nil
 	}
@@ -132,6 +149,7 @@ func (c *certificates) observe() (state certificateState, stored *corev1.Secret)
 
 func (c *certificates) store(ctx context.Context, stored *corev1.Secret, pairs ownPairs) (err error) {
 	data := map[string][]byte{corev1.TLSCertKey: pairs.current.certPEM, corev1.TLSPrivateKeyKey: pairs.current.keyPEM, bundleKey: pairs.bundle()}
+	data[pathKeyKey] = []byte(cmp.Or(c.storedKey(), rand.Text()))
 	if pairs.previous != nil {
 		data[previousCertKey], data[previousKeyKey] = pairs.previous.certPEM, pairs.previous.keyPEM
 	}

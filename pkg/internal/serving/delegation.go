@@ -85,6 +85,7 @@ func newDelegation(kube kubernetes.Interface) (*delegation, error) {
 	})
 
 	// Neither the kubelet's probes nor, by default, the API server's calls of a webhook carry credentials.
+	// Such a call gets here only with the right token in its path.
 	open, err := path.NewAuthorizer([]string{"/healthz", "/livez", "/readyz", admissionPrefix + "*"})
 	if err != nil {
 		return nil, err

@@ -59,11 +59,18 @@ func (e Endpoint) host() string {
 type Target struct {
 	Endpoint
 	CABundle []byte
+	// Plain is true while a replica runs that answers only paths without a token.
+	Plain bool
+
+	key string
 }
 
 // Webhook points at what [Server.Admit] serves under a name.
 func (t Target) Webhook(name string) admissionregistrationv1.WebhookClientConfig {
-	config, path := admissionregistrationv1.WebhookClientConfig{CABundle: t.CABundle}, admissionPrefix+name
+	config, path := admissionregistrationv1.WebhookClientConfig{CABundle: t.CABundle}, keyedPath(t.key, name)
+	if t.Plain {
+		path = admissionPrefix + name
+	}
 	if t.Address != "" {
 		config.URL = ptr.To("https://" + t.Address + path)
 		return config
@@ -89,6 +96,7 @@ func (t Target) SpecWebhook(name string, api schema.GroupVersion, resources []st
 			Expression: "request.operation != 'UPDATE' || object.metadata.generation != oldObject.metadata.generation",
 		}},
 		// What is stored is checked again before use, and an edit may be what mends a cluster whose operator cannot run.
+		// Failing closed would also show the path in the error.
 		FailurePolicy:           ptr.To(admissionregistrationv1.Ignore),
 		TimeoutSeconds:          ptr.To[int32](5),
 		SideEffects:             ptr.To(admissionregistrationv1.SideEffectClassNone),

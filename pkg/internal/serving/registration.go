@@ -3,11 +3,14 @@ package serving
 import (
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/openshift/library-go/pkg/controller/factory"
+	"github.com/prometheus/client_golang/prometheus"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,11 +20,15 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/dynamic/dynamicinformer"
 	rbacinformers "k8s.io/client-go/informers/rbac/v1"
 	"k8s.io/client-go/tools/cache"
 )
+
+// lookAgain bounds the wait for what may change without an event: a refusal, or a replica on a lost node.
+const lookAgain = 30 * time.Second
 
 // Registration is a webhook configuration or an APIService that points the API server at this server.
 // The operator needs list, watch, create, patch and delete on it, and RBAC can limit all five to its name.
@@ -59,6 +66,7 @@ type registrar struct {
 	owner         cache.SharedIndexInformer
 	registrations []*watchedRegistration
 	queue         factory.SyncContext
+	failing       *prometheus.GaugeVec
 }
 
 func newRegistrar(options Options) *registrar {
@@ -66,6 +74,7 @@ func newRegistrar(options Options) *registrar {
 		options: options,
 		owner:   rbacinformers.NewFilteredClusterRoleInformer(options.Kube, 0, nil, named(options.Owner)),
 		queue:   factory.NewSyncContext("Registrations", options.Log),
+		failing: newFailingMetric(),
 	}
 }
 
@@ -98,44 +107,55 @@ func (r *registrar) bundles() [][]byte {
 	var bundles [][]byte
 	for _, registration := range r.registrations {
 		if live := only[unstructured.Unstructured](registration.informer); live != nil {
-			bundles = append(bundles, caBundles(live.Object)...)
-		}
-	}
-	return bundles
-}
-
-// caBundles finds the fields of that name, which each kind of registration keeps in another place.
-func caBundles(value any) (bundles [][]byte) {
-	switch value := value.(type) {
-	case []any:
-		for _, item := range value {
-			bundles = append(bundles, caBundles(item)...)
-		}
-	case map[string]any:
-		for key, item := range value {
-			if encoded, ok := item.(string); ok && key == "caBundle" {
+			for _, encoded := range stringsNamed(live.Object, "caBundle") {
 				bundle, _ := base64.StdEncoding.DecodeString(encoded) // What cannot be decoded trusts nobody.
 				bundles = append(bundles, bundle)
 			}
-			bundles = append(bundles, caBundles(item)...)
 		}
 	}
 	return bundles
 }
 
-// keep creates and changes nothing while bundle returns nil.
-func (r *registrar) keep(ctx context.Context, bundle func() []byte) {
-	syncAll := func(ctx context.Context, _ factory.SyncContext) error {
-		target, owner := Target{Endpoint: r.options.Endpoint, CABundle: bundle()}, only[rbacv1.ClusterRole](r.owner)
+// stringsNamed finds the fields of a name, which each kind of registration keeps in another place.
+func stringsNamed(value any, name string) (found []string) {
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			found = append(found, stringsNamed(item, name)...)
+		}
+	case map[string]any:
+		for key, item := range value {
+			if text, ok := item.(string); ok && key == name {
+				found = append(found, text)
+			}
+			found = append(found, stringsNamed(item, name)...)
+		}
+	}
+	return found
+}
+
+// keep creates and changes nothing while known returns false.
+func (r *registrar) keep(ctx context.Context, known func() (Target, bool)) {
+	syncAll := func(ctx context.Context, syncContext factory.SyncContext) error {
+		target, ready := known()
+		owner := only[rbacv1.ClusterRole](r.owner)
 		// Without its owner the operator is being uninstalled, and the garbage collector takes over.
-		if target.CABundle == nil || owner == nil {
+		if !ready || owner == nil {
 			return nil
 		}
 		var errs []error
 		for _, registration := range r.registrations {
-			if err := registration.sync(ctx, target, owner); err != nil {
+			err := registration.sync(ctx, target, owner)
+			if ctx.Err() != nil {
+				break
+			}
+			r.report(registration, err)
+			if err != nil {
 				errs = append(errs, fmt.Errorf("%s %s: %w", registration.Kind.Kind, registration.Name, err))
 			}
+		}
+		if target.Plain || len(errs) > 0 {
+			syncContext.Queue().AddAfter(factory.DefaultQueueKey, lookAgain)
 		}
 		return errors.Join(errs...)
 	}
@@ -169,9 +189,33 @@ func (w *watchedRegistration) sync(ctx context.Context, target Target, owner *rb
 		return nil
 	}
 	// Unlike a plain creation, an apply has the name in its URL, where RBAC can see it.
-	if _, err = w.client.Apply(ctx, w.Name, want, metav1.ApplyOptions{FieldManager: target.Service.Name, Force: true}); err == nil {
+	options := metav1.ApplyOptions{FieldManager: target.Service.Name, Force: true}
+	_, err = w.client.Apply(ctx, w.Name, want, options)
+	if apierrors.IsInvalid(err) && live != nil {
+		if err = w.overwrite(ctx, want, options.FieldManager); err == nil {
+			_, err = w.client.Apply(ctx, w.Name, want, options)
+		}
+	}
+	if err == nil {
 		w.applied = want
 	}
+	return err
+}
+
+// overwrite replaces all but the metadata. An apply keeps the fields of others, and some of those exclude ours, as
+// insecureSkipTLSVerify does a caBundle, and a url a service.
+func (w *watchedRegistration) overwrite(ctx context.Context, want *unstructured.Unstructured, manager string) error {
+	var operations []PatchOperation
+	for field, value := range want.Object {
+		if field != "metadata" {
+			operations = append(operations, PatchOperation{Op: "add", Path: "/" + field, Value: value})
+		}
+	}
+	patch, err := json.Marshal(operations)
+	if err != nil {
+		return err
+	}
+	_, err = w.client.Patch(ctx, w.Name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: manager})
 	return err
 }
 

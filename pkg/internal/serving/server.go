@@ -23,6 +23,8 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/record"
+	"k8s.io/component-base/metrics/legacyregistry"
 	"k8s.io/klog/v2"
 )
 
@@ -30,7 +32,6 @@ import (
 const MetricPrefix = "kube_scheduler_operator_"
 
 const (
-	admissionPrefix = "/admission/"
 	// drainDelay lets a Service's endpoints drop a replica that is stopping before it refuses connections.
 	drainDelay      = 3 * time.Second
 	shutdownTimeout = 10 * time.Second
@@ -47,9 +48,13 @@ type Options struct {
 	Kube    kubernetes.Interface
 	Dynamic dynamic.Interface
 	Log     events.Recorder
+	// Recorder is told of a registration that cannot be written.
+	Recorder record.EventRecorder
 
 	// TLSProfile is asked at each handshake.
 	TLSProfile func() TLSProfile
+	// Plain gives [Target.Plain], once the caches are filled.
+	Plain func() bool
 	// WaitForCaches returns once the caches that handlers read are filled, or ctx ends.
 	WaitForCaches func(ctx context.Context)
 	// Configure, if set, adjusts the generic server before it is made. An aggregated API sets its OpenAPI here.
@@ -63,6 +68,7 @@ type Server struct {
 	auth         *delegation
 	certificates *certificates
 	registrar    *registrar
+	paths        *paths
 	listener     net.Listener
 
 	synced, stopping atomic.Bool
@@ -73,8 +79,12 @@ func New(options Options) (*Server, error) {
 	s := &Server{options: options}
 	s.registrar = newRegistrar(options)
 	s.certificates = newCertificates(options, s.registrar)
+	s.paths = newPaths(s.certificates.storedKey)
 
-	var err error
+	err := legacyregistry.Registerer().Register(s.registrar.failing)
+	if err != nil {
+		return nil, fmt.Errorf("registering the metrics: %w", err)
+	}
 	if s.auth, err = newDelegation(options.Kube); err != nil {
 		return nil, fmt.Errorf("setting up authentication and authorization: %w", err)
 	}
@@ -118,7 +128,7 @@ func unless(ok bool, problem string) error {
 	return errors.New(problem)
 }
 
-// Admit serves a Webhook, without credentials, at the path that [Target.Webhook] gives for the same name.
+// Admit serves a Webhook to whoever knows the path that [Target.Webhook] gives for the same name.
 func (s *Server) Admit(name string, webhook http.Handler) {
 	s.generic.Handler.NonGoRestfulMux.HandleFunc(admissionPrefix+name, func(w http.ResponseWriter, r *http.Request) {
 		if !s.synced.Load() {
@@ -136,7 +146,9 @@ func (s *Server) InstallAPIGroup(group *genericserver.APIGroupInfo) error {
 
 // Register has KeepRegistered look after an object.
 func (s *Server) Register(registration Registration) Registered {
-	return s.registrar.add(registration)
+	registered := s.registrar.add(registration)
+	_, _ = registered.Informer.AddEventHandler(s.paths.follower()) // It fails only for an informer that has stopped.
+	return registered
 }
 
 // Run serves until ctx ends and the requests in flight are answered. Every replica runs it.
@@ -156,7 +168,7 @@ func (s *Server) Run(ctx context.Context) {
 	s.generic.PrepareRun()
 	s.generic.RunPostStartHooks(ctx)
 	server := &http.Server{
-		Handler:           s.generic.Handler,
+		Handler:           s.paths.guard(s.generic.Handler),
 		TLSConfig:         tlsConfig(s.certificates.get, s.options.TLSProfile),
 		ReadHeaderTimeout: 30 * time.Second,
 		IdleTimeout:       90 * time.Second,
@@ -178,10 +190,14 @@ func (s *Server) Run(ctx context.Context) {
 // KeepRegistered writes the registrations, once this replica is ready, until ctx ends. Only the leader runs it,
 // so that two versions of the operator do not undo each other's during an upgrade.
 func (s *Server) KeepRegistered(ctx context.Context) {
-	s.registrar.keep(ctx, func() []byte {
+	s.registrar.keep(ctx, func() (Target, bool) {
 		if !s.synced.Load() {
-			return nil
+			return Target{}, false
 		}
-		return s.certificates.bundle()
+		target := Target{
+			Endpoint: s.options.Endpoint, CABundle: s.certificates.bundle(),
+			Plain: s.options.Plain(), key: s.certificates.keys.Load().inUse(time.Now()),
+		}
+		return target, target.CABundle != nil && target.key != ""
 	})
 }

@@ -11,6 +11,17 @@ tests:
   alert_rule_test:
   - {eval_time: 30m, alertname: SchedulerOperatorDown, exp_alerts: []}
   - {eval_time: 40m, alertname: SchedulerOperatorDown, exp_alerts: [{exp_labels: {severity: warning, namespace: openshift-scheduler-operator}}]}
+- name: a registration that keeps failing fires, also across a change of leader
+  interval: 1m
+  input_series:
+  - series: kube_scheduler_operator_registration_failing{pod="a",kind="APIService",name="x"}
+    values: 1x9 stale
+  - series: kube_scheduler_operator_registration_failing{pod="b",kind="APIService",name="x"}
+    values: _x10 1x9 0x9
+  alert_rule_test:
+  - {eval_time: 14m, alertname: SchedulerOperatorRegistrationFailing, exp_alerts: []}
+  - {eval_time: 16m, alertname: SchedulerOperatorRegistrationFailing, exp_alerts: [{exp_labels: {severity: warning, kind: APIService, name: x}}]}
+  - {eval_time: 22m, alertname: SchedulerOperatorRegistrationFailing, exp_alerts: []}
 - name: a scheduler without pods is unavailable, unless it was removed
   interval: 1m
   input_series:

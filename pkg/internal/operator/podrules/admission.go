@@ -5,7 +5,9 @@ package podrules
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -57,6 +59,7 @@ func Serve(server *serving.Server, clients *cluster.Clients, caches *cluster.Cac
 	p.forgetIndex()
 	server.Admit(ruleWebhookName, serving.Webhook[assignmentsv1alpha1.PodAssignmentRule](p.admitRule))
 	server.Admit(podWebhookName, serving.Webhook[corev1.Pod](p.admit))
+	server.Admit(unruledWebhookName, http.HandlerFunc(stopUnruled))
 	wake := server.Register(podWebhookRegistration(p.exist)).Wake
 
 	changed := func(any) {
@@ -87,8 +90,12 @@ func (p *podRules) forgetIndex() {
 
 func (p *podRules) admit(request serving.Request[corev1.Pod]) serving.Verdict {
 	// The registration keeps these away too, but it is an object that others can edit.
-	if request.New == nil || request.Old != nil || slices.Contains(rules.ExemptNamespaces(), request.Namespace) {
+	if request.New == nil || request.Old != nil {
 		return serving.Verdict{}
+	}
+	verdict := serving.Verdict{Patch: mark(request.New)}
+	if slices.Contains(rules.ExemptNamespaces(), request.Namespace) {
+		return verdict
 	}
 	configs := p.caches.AllConfigs()
 	index := (*p.index.Load())()
@@ -96,11 +103,32 @@ func (p *podRules) admit(request serving.Request[corev1.Pod]) serving.Verdict {
 	if err != nil {
 		return serving.Verdict{Refusal: apierrors.NewForbidden(corev1.Resource("pods"), request.New.Name, err)}
 	}
-	verdict := serving.Verdict{Warnings: outcome.Warnings}
+	verdict.Warnings = outcome.Warnings
 	for _, operation := range outcome.Patch {
 		verdict.Patch = append(verdict.Patch, serving.PatchOperation(operation))
 	}
 	return verdict
+}
+
+// mark gives a pod the annotation that names its rules, as yet with none, and returns the patch that does the same.
+func mark(pod *corev1.Pod) []serving.PatchOperation {
+	const path, key = "/metadata/annotations", assignmentsv1alpha1.AppliedRulesAnnotation
+	if metav1.HasAnnotation(pod.ObjectMeta, key) {
+		return nil
+	}
+	// A JSON pointer spells a slash as ~1.
+	operation := serving.PatchOperation{Op: "add", Path: path + "/" + strings.ReplaceAll(key, "/", "~1"), Value: ""}
+	if len(pod.Annotations) == 0 {
+		operation.Path, operation.Value = path, map[string]string{key: ""}
+	}
+	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, key, "")
+	return []serving.PatchOperation{operation}
+}
+
+// stopUnruled reads nothing, not even the request, since any tenant may learn its path.
+func stopUnruled(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Connection", "close") // To keep it open, net/http would wait for the body.
+	http.Error(w, "the pod rules could not be applied to this pod; try again", http.StatusInternalServerError)
 }
 
 // profileIsServed says whether a pod that names the profile would be scheduled.

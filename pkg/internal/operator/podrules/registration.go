@@ -18,6 +18,8 @@ import (
 const (
 	ruleWebhookName = "rules"
 	podWebhookName  = "pods"
+	// unruledWebhookName is called only for a pod that has missed the other.
+	unruledWebhookName = "unruled"
 )
 
 // ValidatingWebhook is registered before any rule exists, so that the first one is checked too.
@@ -34,16 +36,37 @@ func podWebhookRegistration(wanted func() bool) serving.Registration {
 			if !wanted() {
 				return nil
 			}
-			return &admissionregistrationv1.MutatingWebhookConfiguration{Webhooks: []admissionregistrationv1.MutatingWebhook{podWebhook(target)}}
+			return &admissionregistrationv1.MutatingWebhookConfiguration{Webhooks: podWebhooks(target)}
 		},
 	}
 }
 
+// podWebhooks fail closed together. The API server quotes the path of a webhook that fails closed to whoever creates
+// the pod, who can bring that about with a short timeout. With the path that applies the rules, a tenant could read
+// those of any namespace. So that one fails open and marks the pod, and a second, which tells nothing, stops a pod
+// without the mark.
+func podWebhooks(target serving.Target) []admissionregistrationv1.MutatingWebhook {
+	applying := podWebhook(target, podWebhookName)
+	if target.Plain {
+		return []admissionregistrationv1.MutatingWebhook{applying}
+	}
+	applying.FailurePolicy = ptr.To(admissionregistrationv1.Ignore)
+	stopping := podWebhook(target, unruledWebhookName)
+	stopping.MatchConditions = append(stopping.MatchConditions, admissionregistrationv1.MatchCondition{
+		Name: "not-marked", Expression: lacksAnnotation(v1alpha1.AppliedRulesAnnotation),
+	})
+	return []admissionregistrationv1.MutatingWebhook{applying, stopping}
+}
+
+func lacksAnnotation(key string) string {
+	return fmt.Sprintf("!has(object.metadata.annotations) || !(%q in object.metadata.annotations)", key)
+}
+
 // podWebhook fails closed, so the API server itself has to know every exemption.
-func podWebhook(target serving.Target) admissionregistrationv1.MutatingWebhook {
+func podWebhook(target serving.Target, name string) admissionregistrationv1.MutatingWebhook {
 	return admissionregistrationv1.MutatingWebhook{
-		Name:         podWebhookName + "." + v1alpha1.GroupName,
-		ClientConfig: target.Webhook(podWebhookName),
+		Name:         name + "." + v1alpha1.GroupName,
+		ClientConfig: target.Webhook(name),
 		Rules: []admissionregistrationv1.RuleWithOperations{{
 			Operations: []admissionregistrationv1.OperationType{admissionregistrationv1.Create},
 			Rule:       admissionregistrationv1.Rule{APIGroups: []string{corev1.GroupName}, APIVersions: []string{"v1"}, Resources: []string{"pods"}},
@@ -58,7 +81,7 @@ func podWebhook(target serving.Target) admissionregistrationv1.MutatingWebhook {
 		}},
 		MatchConditions: []admissionregistrationv1.MatchCondition{
 			{Name: "not-bound", Expression: "!has(object.spec.nodeName) || object.spec.nodeName == ''"},
-			{Name: "not-mirror", Expression: fmt.Sprintf("!has(object.metadata.annotations) || !(%q in object.metadata.annotations)", corev1.MirrorPodAnnotationKey)},
+			{Name: "not-mirror", Expression: lacksAnnotation(corev1.MirrorPodAnnotationKey)},
 			{Name: "not-daemon", Expression: "!has(object.metadata.ownerReferences) || !object.metadata.ownerReferences.exists(owner, owner.kind == 'DaemonSet')"},
 		},
 		// After a patch the API server runs its own plugins again, and they put back the default tolerations and a
