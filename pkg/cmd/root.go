@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/approve"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/assignments"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/bootstrap"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/exit"
@@ -53,7 +54,7 @@ func newRootCommand() *cobra.Command {
 		root.AddCommand(commands...)
 	}
 	group("Before an edit", preview.NewCommand(), validate.NewCommand(), diff.NewCommand(), render.NewCommand(), convert.NewCommand(), snapshot.NewCommand())
-	group("After an edit", status.NewCommand(), rollback.NewCommand())
+	group("After an edit", status.NewCommand(), approve.NewCommand(), rollback.NewCommand())
 	group("Pods and nodes", pending.NewCommand(), explain.NewCommand(), assignments.NewCommand())
 	group("The operator", manifests.NewCommand(), bootstrap.NewCommand(), rescue.NewCommand(), operator.NewCommand(), rehearse.NewCommand())
 	root.AddCommand(versioncmd.NewCommand())

@@ -22,7 +22,7 @@ type Standing int
 const (
 	// Underway is an edit that has not ended.
 	Underway Standing = iota
-	// Blocked is a failed write or a stalled rollout, which the operator's next try may or may not get past.
+	// Blocked is a failed write, a stalled rollout or a taken profile, which the operator's next try may or may not get past.
 	Blocked
 	// Succeeded is an edit that has had all the effect that it can have.
 	Succeeded
@@ -40,7 +40,7 @@ type Assessment struct {
 
 // Warnings returns the status's warnings, and what could not be verified of the current revision.
 func Warnings(config *v1alpha1.KubeSchedulerOperatorConfig) []string {
-	warnings, unverified := slices.Clone(config.Status.Warnings), history.Unverified(config)
+	warnings, unverified := slices.Clone(config.Status.Warnings), history.Current(config).Message
 	if unverified != "" && !slices.ContainsFunc(warnings, func(warning string) bool { return strings.Contains(warning, unverified) }) {
 		warnings = append(warnings, "revision "+config.Status.CurrentRevision+": "+unverified)
 	}
@@ -62,7 +62,7 @@ func editCommand(config *v1alpha1.KubeSchedulerOperatorConfig) string {
 // NeedsSpecs says whether the advice depends on the stored revisions.
 func NeedsSpecs(config *v1alpha1.KubeSchedulerOperatorConfig) bool {
 	standing := Assess(config, nil).Standing
-	return standing == Refused || standing == Succeeded && wentAheadWithHarm(config)
+	return standing == Refused || history.DegradedReason(config) == v1alpha1.ReasonProfileConflict || standing == Succeeded && wentAheadWithHarm(config)
 }
 
 // Assess goes by the status alone. It reads stored only if NeedsSpecs.
@@ -86,6 +86,12 @@ func assess(config *v1alpha1.KubeSchedulerOperatorConfig, stored history.Specs, 
 	// Degraded stays true while a rejected revision is tried again.
 	case rollout.IsTrue(status, v1alpha1.ConditionProgressing):
 		return Assessment{Underway, "A change is on its way: follow it with " + Command(config, "status --wait") + "."}
+	case approvalUnseen(config):
+		return Assessment{Underway, "Revision " + status.RequestedRevision + " is approved, and the operator has not acted on that yet: if that lasts, " + CheckOperator + "."}
+	// The edit by which the other config gives the profile up may be saved a moment after this one.
+	case degraded == v1alpha1.ReasonProfileConflict:
+		return Assessment{Blocked, "Your edit waits for a profile that another config provides, and goes ahead by itself once that config has given it up. " +
+			"If it will not, rename the profile with " + editCommand(config) + orUndo(config, stored) + "."}
 	case degraded != "":
 		return Assessment{Refused, strings.TrimSpace(remedy(config, degraded, stored) + " " + strandingNow(config))}
 	case progressing.Reason == v1alpha1.ReasonUnmanaged:
@@ -109,6 +115,16 @@ func assess(config *v1alpha1.KubeSchedulerOperatorConfig, stored history.Specs, 
 	}
 }
 
+// HandingOver is the assessment of a stopped edit that history.Taker finds a taker for.
+func HandingOver(taker string) Assessment {
+	return Assessment{Underway, "Config " + taker + " is taking over a profile that this edit gives up, and the edit is then tried again by itself."}
+}
+
+// approvalUnseen says whether the status is older than an approval. An annotation does not change the generation.
+func approvalUnseen(config *v1alpha1.KubeSchedulerOperatorConfig) bool {
+	return history.Approved(config) && history.StoppedByRehearsal(config) && history.DegradedReason(config) == history.Rejection(config).Reason
+}
+
 func isActive(config *v1alpha1.KubeSchedulerOperatorConfig) bool {
 	return rollout.IsTrue(&config.Status, v1alpha1.ConditionActive)
 }
@@ -119,14 +135,18 @@ func noEffectYet(config *v1alpha1.KubeSchedulerOperatorConfig, leader string) st
 
 func inEffect(config *v1alpha1.KubeSchedulerOperatorConfig, stored history.Specs, caveat string) string {
 	start := "Revision " + config.Status.CurrentRevision + " is in effect for new pods"
-	switch result, watch := history.Rehearsal(config), config.Status.Rollout.StrandingWatch; {
+	switch result, entry := history.Rehearsal(config), history.Current(config); {
 	case wentAheadWithHarm(config):
 		return fmt.Sprintf("%s, but %s: fix it with %s%s.", start, harmClause(result), editCommand(config), orUndo(config, stored))
+	case history.StrandingUnknown(config) != "":
+		return start + ", but it is unknown whether it strands pods: see the condition StrandingPods, and watch for pods that stay Pending."
+	case entry.Approved:
+		return start + ", but by an approval and not by a safe rehearsal, so watch for pods that stay Pending."
 	case result != nil && result.Verdict != v1alpha1.RehearsalSafe && result.RehearsedPods == 0:
 		return start + ", but it was not rehearsed: see the warnings above, and watch for pods that stay Pending."
 	case result != nil && result.Verdict != v1alpha1.RehearsalSafe:
 		return start + ", but it was rehearsed only in part: see the warnings above, and watch for pods that stay Pending."
-	case history.Unverified(config) != "" || watch != nil && watch.Error != "":
+	case entry.Message != "":
 		return start + ", but not everything could be verified: see the warnings above."
 	case result == nil && rehearsalsOff(&config.Spec) != "":
 		return fmt.Sprintf("%s, but edits are not rehearsed under %s, so watch for pods that stay Pending.", start, rehearsalsOff(&config.Spec))
@@ -149,6 +169,9 @@ func remedy(config *v1alpha1.KubeSchedulerOperatorConfig, reason string, stored 
 		return "Two schedulers bind the same pods: stop the other one, or remove this config."
 	case v1alpha1.ReasonReplicasUnavailable:
 		return "Scheduler pods are missing: look at 'kubectl describe pods -n " + names.Namespace + "'."
+	case v1alpha1.ReasonRehearsalInconclusive:
+		return fmt.Sprintf("Your edit is held, because its rehearsal could not show that it is safe: fix the cause above and the operator retries by itself, "+
+			"or let it through with %s%s.", Command(config, "approve"), orUndo(config, stored))
 	case v1alpha1.ReasonRehearsalFailed:
 		return fmt.Sprintf("Your edit is not in effect, because %s: %s%s.", harmClause(history.Rehearsal(config)), fix, orUndo(config, stored))
 	default:

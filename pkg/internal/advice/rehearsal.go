@@ -25,6 +25,8 @@ func Rehearsal(config *v1alpha1.KubeSchedulerOperatorConfig) string {
 		return fmt.Sprintf("%s found harm to %s.", subject, count(int(result.HarmedWorkloads), "workload"))
 	case result.Verdict == v1alpha1.RehearsalSafe && result.Pods == 0:
 		return fmt.Sprintf("Revision %s: %s.", id, result.Message)
+	case result.Verdict == v1alpha1.RehearsalSafe && result.RehearsedPods < result.Pods:
+		return fmt.Sprintf("%s found no harm in the %d of %s that it covered, and the edit cannot harm the others.", subject, result.RehearsedPods, count(int(result.Pods), "pod"))
 	case result.Verdict == v1alpha1.RehearsalSafe:
 		return fmt.Sprintf("%s found no harm to %s in %s.", subject, count(int(result.Pods), "pod"), count(int(result.Workloads), "workload"))
 	case result.RehearsedPods == 0:

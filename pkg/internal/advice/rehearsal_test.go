@@ -46,6 +46,17 @@ func rejected(c *config) {
 	holds(c, v1alpha1.ConditionDegraded, v1alpha1.ReasonRehearsalFailed)
 }
 
+func held(c *config) {
+	covering(0)(c)
+	rejected(c)
+	c.Status.Rollout.Rejection.Reason = v1alpha1.ReasonRehearsalInconclusive
+	holds(c, v1alpha1.ConditionDegraded, v1alpha1.ReasonRehearsalInconclusive)
+}
+
+func approving(id string) func(*config) {
+	return func(c *config) { c.Annotations = map[string]string{v1alpha1.ApprovedRevisionAnnotation: id} }
+}
+
 func retried(c *config) { c.Status.Rollout.Rejection.RetryAt = &metav1.Time{} }
 func undone(c *config)  { c.Status.Rehearsal.Revision = "bad" }
 func absent(c *config)  { c.Status.Rehearsal = nil }
@@ -70,8 +81,16 @@ func TestAdviceAfterARehearsal(t *testing.T) {
 		harm    = "it would harm a, b, c and 2 more workloads: fix it with 'kubectl edit ksoc batch', or undo it with 'kube-scheduler-operator rollback batch'."
 		back    = "Revision new leaves pods of w pending, which revision old would place: undo the edit with 'kube-scheduler-operator rollback batch --to old'"
 	)
+	const waysOn = "retries by itself, or let it through with 'kube-scheduler-operator approve batch', or undo it with 'kube-scheduler-operator rollback batch'."
+	wasApproved := func(c *config) { c.Status.History[0].Approved = true }
+	conflict := func(c *config) {
+		c.Status.RequestedRevision = "next"
+		holds(c, v1alpha1.ConditionDegraded, v1alpha1.ReasonProfileConflict)
+	}
 	unverified := func(c *config) { c.Spec.RolloutPolicy = v1alpha1.RolloutPolicyUnverified }
-	unjudged := func(c *config) { c.Status.Rollout.StrandingWatch = &v1alpha1.StrandingWatch{Error: "no room"} }
+	unjudged := func(c *config) {
+		rollout.SetCondition(&c.Status, operatorv1alpha1.OperatorCondition{Type: v1alpha1.ConditionStrandingPods, Status: operatorv1alpha1.ConditionUnknown, Message: "No room."}, metav1.Time{})
+	}
 	for name, tc := range map[string]struct {
 		config   *config
 		standing Standing
@@ -90,7 +109,13 @@ func TestAdviceAfterARehearsal(t *testing.T) {
 		"stranded pods name the rollback":                            {rehearsed(strandedSince("old")), Succeeded, back},
 		"a later rejection does not hide stranded pods":              {rehearsed(harmful, rejected, strandedSince("old")), Refused, back},
 		"a first revision that strands pods has no rollback":         {rehearsed(strandedSince("")), Succeeded, "the default preset would place: undo the edit with 'kubectl edit ksoc batch'"},
-		"pending pods that could not be judged are pointed to":       {rehearsed(unjudged), Succeeded, "see the warnings"},
+		"pending pods that could not be judged are pointed to":       {rehearsed(unjudged), Succeeded, "unknown whether it strands"},
+		"a held edit has the ways on":                                {rehearsed(held), Refused, waysOn},
+		"an approval of another revision changes nothing":            {rehearsed(held, approving("new")), Refused, waysOn},
+		"a hold that is approved is about to end":                    {rehearsed(held, approving("bad")), Underway, "is approved"},
+		"a rejection that is approved is about to end":               {rehearsed(harmful, rejected, approving("bad")), Underway, "is approved"},
+		"an approved revision is not called safe":                    {rehearsed(absent, wasApproved), Succeeded, "by an approval"},
+		"a profile may yet be handed over":                           {rehearsed(conflict), Blocked, "goes ahead by itself"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var stored history.Specs
@@ -110,6 +135,7 @@ func TestOnlyTheRequestedRevisionsRehearsalIsTold(t *testing.T) {
 	running := func(c *config) {
 		c.Status.Rollout.Canary = &v1alpha1.Attempt{Revision: "new", Rehearsal: v1alpha1.RehearsalStarted}
 	}
+	partly := func(c *config) { c.Status.Rehearsal.RehearsedPods, c.Status.Rehearsal.NodesUsed = 4, 0 }
 	needless := func(c *config) {
 		c.Status.Rehearsal = &v1alpha1.Rehearsal{Revision: "new", Verdict: v1alpha1.RehearsalSafe, Message: "it needs none"}
 	}
@@ -122,6 +148,7 @@ func TestOnlyTheRequestedRevisionsRehearsalIsTold(t *testing.T) {
 		"a harmful edit has no forecast":    {rehearsed(harmful), "The rehearsal of revision new found harm to 5 workloads.", ""},
 		"a running rehearsal is told":       {rehearsed(absent, running), "The rehearsal of revision new is running.", ""},
 		"a partial rehearsal is counted":    {rehearsed(covering(4)), "The rehearsal of revision new is inconclusive, after 4 of 9 pods.", ""},
+		"a safe verdict admits its gaps":    {rehearsed(partly), "The rehearsal of revision new found no harm in the 4 of 9 pods that it covered, and the edit cannot harm the others.", ""},
 		"a broken rehearsal claims nothing": {rehearsed(covering(0)), "The rehearsal of revision new covered no pod.", ""},
 		"a needless rehearsal says why":     {rehearsed(needless), "Revision new: it needs none.", ""},
 		"an undone edit is left out":        {rehearsed(undone), "", ""},

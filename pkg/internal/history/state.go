@@ -5,6 +5,8 @@ package history
 import (
 	"slices"
 
+	operatorv1alpha1 "github.com/openshift/api/operator/v1alpha1"
+
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/guard"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout"
@@ -60,14 +62,22 @@ func Stranded(config *v1alpha1.KubeSchedulerOperatorConfig) []v1alpha1.StrandedW
 	return nil
 }
 
-// Unverified says what could not be verified when the current revision was rolled out.
-func Unverified(config *v1alpha1.KubeSchedulerOperatorConfig) string {
-	for _, entry := range config.Status.History {
-		if entry.Revision == config.Status.CurrentRevision && rollout.Good(entry.Outcome) {
-			return entry.Message
-		}
+// StrandingUnknown is a sentence on why it is not known whether pods are stranded, or "" if it is.
+func StrandingUnknown(config *v1alpha1.KubeSchedulerOperatorConfig) string {
+	if stranding := rollout.Condition(&config.Status, v1alpha1.ConditionStrandingPods); stranding.Status == operatorv1alpha1.ConditionUnknown {
+		return stranding.Message
 	}
 	return ""
+}
+
+// Current returns how the current revision's rollout ended, or the zero value. Its message is what was not verified.
+func Current(config *v1alpha1.KubeSchedulerOperatorConfig) v1alpha1.RevisionOutcome {
+	for _, entry := range config.Status.History {
+		if entry.Revision == config.Status.CurrentRevision && rollout.Good(entry.Outcome) {
+			return entry
+		}
+	}
+	return v1alpha1.RevisionOutcome{}
 }
 
 // CurrentSpec returns the current revision's spec as far as the config itself holds it, or nil.

@@ -27,13 +27,15 @@ func readableConfigs(ctx context.Context, c *connect.Clients, warnings io.Writer
 	return configs
 }
 
-// blameEdits returns a paragraph about each edit that the operator has found to strand some of the pods.
+// blameEdits returns a paragraph about each edit that the operator has found to strand some of the pods,
+// or could not check.
 func blameEdits(pods []visibility.PendingWorkload, configs []v1alpha1.KubeSchedulerOperatorConfig) (lines []string) {
-	owners := sets.New[string]()
+	owners, schedulers := sets.New[string](), sets.New[string]()
 	for i := range pods {
 		// No revision would place a gated pod, whatever becomes of its owner's other pods.
 		if pods[i].State != visibility.StateGated {
 			owners.Insert(podstate.OwnerOf(&pods[i]))
+			schedulers.Insert(pods[i].LocalQueueName)
 		}
 	}
 	for i := range configs {
@@ -41,6 +43,8 @@ func blameEdits(pods []visibility.PendingWorkload, configs []v1alpha1.KubeSchedu
 		stranded := slices.DeleteFunc(history.Stranded(config), func(entry v1alpha1.StrandedWorkload) bool { return !owners.Has(entry.Owner) })
 		if len(stranded) > 0 {
 			lines = append(lines, "", fmt.Sprintf("Cause: an edit of config %s.", config.Name), advice.Stranding(config, stranded))
+		} else if why := history.StrandingUnknown(config); why != "" && schedulers.HasAny(slices.Concat(config.Status.Profiles, config.Status.Rollout.DroppedProfiles)...) {
+			lines = append(lines, "", fmt.Sprintf("Unknown: whether an edit of config %s is the cause.", config.Name), why)
 		}
 	}
 	return lines

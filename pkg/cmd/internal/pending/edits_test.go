@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	operatorv1alpha1 "github.com/openshift/api/operator/v1alpha1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -67,6 +68,18 @@ func TestOnlyAnUnexpectedFailureToListConfigsIsAWarning(t *testing.T) {
 		configs := readableConfigs(t.Context(), &connect.Clients{Configs: failingConfigs{err: err}}, &warnings)
 		if len(configs) > 0 || (warnings.Len() > 0) != warns {
 			t.Errorf("after %v, got %v and the warning %q", err, configs, &warnings)
+		}
+	}
+}
+
+func TestACheckThatCouldNotRunIsToldOfItsOwnProfilesPods(t *testing.T) {
+	configs := make([]v1alpha1.KubeSchedulerOperatorConfig, 1)
+	configs[0].Name, configs[0].Status.Profiles = "batch", []string{"jobs"}
+	configs[0].Status.Conditions = []operatorv1alpha1.OperatorCondition{{Type: v1alpha1.ConditionStrandingPods, Status: operatorv1alpha1.ConditionUnknown, Message: "No room."}}
+	for profile, want := range map[string]string{"jobs": "\nUnknown: whether an edit of config batch is the cause.\nNo room.", "other": ""} {
+		pods := []visibility.PendingWorkload{{LocalQueueName: profile, State: visibility.StateUnschedulable}}
+		if got := strings.Join(blameEdits(pods, configs), "\n"); got != want {
+			t.Errorf("for a pod of %s, got %q, want %q", profile, got, want)
 		}
 	}
 }

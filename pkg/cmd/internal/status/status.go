@@ -32,13 +32,13 @@ func NewCommand() *cobra.Command {
 It watches the leases for a moment, to see that the scheduler and the operator really run.
 
 With --wait, follow the latest edit step by step, through its canary and its rehearsal. The exit code is
-then 1 if the edit is rejected, the config is degraded or the time runs out.`,
+then 1 if the edit is held or rejected, the config is degraded or the time runs out.`,
 		Example: `  kubectl apply -f edit.yaml && kube-scheduler-operator status --wait`,
 		Args:    cobra.MaximumNArgs(1),
 	}
 	connection := connect.AddFlags(command)
 	command.ValidArgsFunction = connection.CompleteConfig()
-	wait := command.Flags().Bool("wait", false, "follow the latest edit until it is in effect, on standby or rejected")
+	wait := command.Flags().Bool("wait", false, "follow the latest edit until it is in effect, on standby, held or rejected")
 	timeout := command.Flags().Duration("timeout", 10*time.Minute, "how long --wait waits; 0 is for ever")
 	format := printer.AddFormatFlag(command, printer.FormatText, printer.FormatJSON, printer.FormatYAML)
 
@@ -84,13 +84,19 @@ then 1 if the edit is rejected, the config is degraded or the time runs out.`,
 	return command
 }
 
-// assess reads the stored revisions only where the advice depends on them.
+// assess reads the stored revisions and the other configs only where the advice depends on them.
 func assess(ctx context.Context, clients *connect.Clients, config *v1alpha1.KubeSchedulerOperatorConfig, live liveness.Report) advice.Assessment {
 	if !advice.NeedsSpecs(config) {
 		return advice.AssessLive(config, nil, live)
 	}
 	ctx, cancel := context.WithTimeout(ctx, connect.FirstAnswerLimit)
 	defer cancel()
+	if history.StoppedByRehearsal(config) && advice.Outage(config, live) == "" {
+		others, _ := clients.ListConfigs(ctx) // Without them, the status speaks for itself.
+		if taker := history.Taker(config, others); taker != "" {
+			return advice.HandingOver(taker)
+		}
+	}
 	stored, err := clients.GoodSpecs(ctx, config)
 	if err != nil {
 		// A rollback would fail in the same way, whatever the status holds.
@@ -186,7 +192,11 @@ func historyTable(status *v1alpha1.KubeSchedulerOperatorConfigStatus, now time.T
 	rows := printer.Table{{"REVISION", "OUTCOME", "AGE", "CHANGE"}}
 	for _, entry := range status.History {
 		age := duration.HumanDuration(now.Sub(entry.FinishedAt.Time))
-		rows = append(rows, []string{entry.Revision, string(entry.Outcome), age, cmp.Or(entry.Change, printer.EmptyCell)})
+		outcome := string(entry.Outcome)
+		if entry.Approved {
+			outcome += " (approved)"
+		}
+		rows = append(rows, []string{entry.Revision, outcome, age, cmp.Or(entry.Change, printer.EmptyCell)})
 		if entry.Message != "" {
 			rows = append(rows, []string{"", "", "", "message: " + entry.Message})
 		}
@@ -198,6 +208,10 @@ func askedFor(config *v1alpha1.KubeSchedulerOperatorConfig) string {
 	switch status := &config.Status; {
 	case history.Stale(config):
 		return "an edit that the operator has not taken up"
+	case history.Approved(config) && !history.Settled(config):
+		return "revision " + status.RequestedRevision + " (approved)"
+	case history.DegradedReason(config) == v1alpha1.ReasonRehearsalInconclusive:
+		return "revision " + status.RequestedRevision + " (held)"
 	case status.RequestedRevision != "":
 		return "revision " + status.RequestedRevision
 	case history.DegradedReason(config) == v1alpha1.ReasonInvalidConfig:

@@ -26,21 +26,21 @@ func TestTheSpecKeptInTheStatusIsRedacted(t *testing.T) {
 	}
 }
 
-func TestHistoryShowsChangesAndMessages(t *testing.T) {
+func TestHistoryShowsChangesMessagesAndApprovals(t *testing.T) {
 	now := time.Now()
 	then := metav1.NewTime(now.Add(-time.Minute))
 	status := &v1alpha1.KubeSchedulerOperatorConfigStatus{History: []v1alpha1.RevisionOutcome{
 		{Revision: "b", Outcome: v1alpha1.OutcomeRejected, FinishedAt: then, Change: "preset: \x1b[2J", Message: "it exited"},
-		{Revision: "a", Outcome: v1alpha1.OutcomeConfirmed, FinishedAt: then},
+		{Revision: "a", Outcome: v1alpha1.OutcomeConfirmed, FinishedAt: then, Approved: true},
 	}}
 	var got strings.Builder
 	if err := printer.Tables(&got, historyTable(status, now)); err != nil {
 		t.Fatal(err)
 	}
-	want := `REVISION  OUTCOME    AGE  CHANGE
-b         Rejected   60s  preset: \x1b[2J
-                          message: it exited
-a         Confirmed  60s  -
+	want := `REVISION  OUTCOME               AGE  CHANGE
+b         Rejected              60s  preset: \x1b[2J
+                                     message: it exited
+a         Confirmed (approved)  60s  -
 `
 	if got.String() != want {
 		t.Errorf("got:\n%swant:\n%s", &got, want)

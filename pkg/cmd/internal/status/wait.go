@@ -134,7 +134,7 @@ func (n *narrator) tell(config *v1alpha1.KubeSchedulerOperatorConfig, result adv
 	case result.Standing == advice.Unconfirmed:
 		return false, nil
 	case result.Standing == advice.Underway:
-		n.step(now, currentStep(config))
+		n.step(now, currentStep(config, result))
 		return false, nil
 	case result.Standing == advice.Refused:
 		n.step(now, degraded)
@@ -180,10 +180,12 @@ func (n *narrator) print(now time.Time, message string) {
 	}
 }
 
-func currentStep(config *v1alpha1.KubeSchedulerOperatorConfig) string {
+func currentStep(config *v1alpha1.KubeSchedulerOperatorConfig, result advice.Assessment) string {
 	status := &config.Status
 	progressing := rollout.Condition(status, v1alpha1.ConditionProgressing).Message
 	switch rejection := history.Rejection(config); {
+	case !rollout.IsTrue(status, v1alpha1.ConditionProgressing) && history.StoppedByRehearsal(config):
+		return result.Advice // It waits for an approval to be seen, or for another config.
 	case !rollout.IsTrue(status, v1alpha1.ConditionProgressing):
 		return "Waiting for a ready pod to hold the lease."
 	case rejection != nil && status.Rollout.Canary != nil:

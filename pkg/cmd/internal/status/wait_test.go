@@ -25,6 +25,8 @@ func TestWhenAWaitEnds(t *testing.T) {
 		"a serving edit ends it":                 {holding: map[string]string{"Available": "", "Active": ""}, says: "in effect"},
 		"an unheld lease is waited out":          {holding: map[string]string{"Available": ""}, endsAt: goesOn, says: "hold the lease"},
 		"a rejection fails it":                   {holding: map[string]string{"Degraded": "CanaryFailed"}, fails: true, says: `Degraded\x1b`},
+		"a hold fails it":                        {holding: map[string]string{"Degraded": "RehearsalInconclusive"}, fails: true, says: "approve"},
+		"a taken profile counts once it lasts":   {holding: map[string]string{"Degraded": "ProfileConflict"}, endsAt: patience, fails: true, says: "by itself"},
 		"a retry is followed":                    {holding: map[string]string{"Degraded": "CanaryFailed", "Progressing": "Verifying"}, endsAt: goesOn, says: "Progressing"},
 		"an earlier edit's rejection is ignored": {stale: true, holding: map[string]string{"Degraded": "InvalidConfig"}, endsAt: goesOn, says: "may be down"},
 		"a failed write counts once it lasts":    {stale: true, holding: map[string]string{"Degraded": "SyncFailed"}, endsAt: patience, fails: true, says: "cannot write"},
@@ -70,7 +72,7 @@ func TestAWaitTellsTheRehearsalOnceAndEndsWithItsForecast(t *testing.T) {
 		}
 	}
 	tell(operatorv1alpha1.ConditionTrue, "Its rehearsal is starting.")
-	config.Status.Rehearsal = &v1alpha1.Rehearsal{Revision: "b", Verdict: v1alpha1.RehearsalSafe, Pods: 9, Workloads: 1, NodesUsed: 14, NodesUsedToday: 29}
+	config.Status.Rehearsal = &v1alpha1.Rehearsal{Revision: "b", Verdict: v1alpha1.RehearsalSafe, Pods: 9, RehearsedPods: 9, Workloads: 1, NodesUsed: 14, NodesUsedToday: 29}
 	tell(operatorv1alpha1.ConditionTrue, "Promoting.")
 	tell(operatorv1alpha1.ConditionTrue, "Promoting.")
 	config.Status.CurrentRevision = "b"
