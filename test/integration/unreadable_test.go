@@ -151,6 +151,7 @@ func testUnreadableRefused(t *testing.T, c *cluster) {
 		configYAML("batch", unreadableSpec):                                              "spec.replicas",
 		configYAML("batch", "{managementState: Unmanaged, replicas: "+nearlyOne+"}"):     "spec.replicas",
 		configYAML("new", "{tolerations: [{key: a, tolerationSeconds: "+nearlyOne+"}]}"): "spec.tolerations[0].tolerationSeconds",
+		configYAML("new", "{resources: {requests: {cpu: '1e-1000000000'}}}"):             "spec.resources.requests",
 		groupYAML("new", nearlyOne):                                                      "spec.assignments[0].numDesired",
 		groupYAML("new", "4294967296"):                                                   "spec.assignments[0].numDesired",
 		ruleYAML(localRule, "new", unreadableRule):                                       "spec.priority",

@@ -3,10 +3,12 @@ package guard
 import (
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 )
 
 var (
@@ -65,6 +67,22 @@ func TestOnlyWhatAClusterCanHoldIsLowered(t *testing.T) {
 	for _, text := range fine {
 		_, err := Lower(podWith(`"`+text+`"`), &corev1.Pod{})
 		wantError(t, text, err, "limits[cpu]")
+	}
+}
+
+func TestOnlyAPodWithAHugeAmountIsCopiedToBeSummed(t *testing.T) {
+	for text, want := range map[string]string{"1e1000000000": Ceiling, "2": "2"} {
+		pod := &corev1.Pod{}
+		if err := json.Unmarshal(podWith(`"`+text+`"`), pod); err != nil {
+			t.Fatal(err)
+		}
+		original, summable := pod.DeepCopy(), Summable(pod)
+		if got := summable.Spec.Containers[1].Resources.Limits["cpu"]; !reflect.DeepEqual(got, resource.MustParse(want)) || (summable == pod) != (text == want) {
+			t.Errorf("%s: got %s", text, &got)
+		}
+		if !reflect.DeepEqual(pod, original) {
+			t.Errorf("%s: the pod was changed", text)
+		}
 	}
 }
 

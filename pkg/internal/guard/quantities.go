@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"reflect"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	forkedjson "k8s.io/apimachinery/third_party/forked/golang/json"
@@ -53,15 +52,6 @@ func Lower(data []byte, into any) ([]byte, error) {
 		return data, err
 	}
 	return append(lowered, data[copied:]...), err
-}
-
-// LowerList is [Lower] for quantities that came from an API server as protobuf. They parse quickly, but adding them may not end.
-func LowerList(list corev1.ResourceList) {
-	for name, quantity := range list {
-		if rangeOf([]byte(quantity.String())) == tooLarge && quantity.Sign() > 0 {
-			list[name] = resource.MustParse(Ceiling)
-		}
-	}
 }
 
 func refusal(path *field.Path, value []byte) error {

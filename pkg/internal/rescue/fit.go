@@ -13,6 +13,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/guard"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/placement"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/podstate"
@@ -132,7 +133,7 @@ func hasRoom(node *corev1.Node, pod *corev1.Pod, residents []corev1.Pod) bool {
 }
 
 func requests(pod *corev1.Pod) corev1.ResourceList {
-	list := resourcehelpers.PodRequests(pod, resourcehelpers.PodResourcesOptions{UseStatusResources: true})
+	list := resourcehelpers.PodRequests(guard.Summable(pod), resourcehelpers.PodResourcesOptions{UseStatusResources: true})
 	list[corev1.ResourcePods] = *resource.NewQuantity(1, resource.DecimalSI)
 	for name, amount := range list {
 		if amount.IsZero() {

@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	resourcehelpers "k8s.io/component-helpers/resource"
 	"k8s.io/utils/ptr"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/guard"
 )
 
 // Pod is the little that PackLeft needs of a pod, since all of a cluster's are cached.
@@ -41,7 +43,7 @@ func Summarize(pod *corev1.Pod) *Pod {
 		node:       pod.Spec.NodeName,
 		requests:   []request{{corev1.ResourcePods, 1}},
 	}
-	requests := resourcehelpers.PodRequests(pod, resourcehelpers.PodResourcesOptions{UseStatusResources: true})
+	requests := resourcehelpers.PodRequests(guard.Summable(pod), resourcehelpers.PodResourcesOptions{UseStatusResources: true})
 	for _, name := range slices.Sorted(maps.Keys(requests)) {
 		if amount := amountOf(requests, name); amount > 0 {
 			summary.requests = append(summary.requests, request{name, amount})

@@ -18,6 +18,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	resourcehelpers "k8s.io/component-helpers/resource"
 	"k8s.io/utils/ptr"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/guard"
 )
 
 // maxAmount leaves room for sums. A scheduler counts in 64 bits, and finds that an amount which overflows them fits.
@@ -99,7 +101,7 @@ func checkAmounts(object apiObject) error {
 	} else if spec := podSpecOf(object); spec != nil {
 		pod := &corev1.Pod{Spec: *spec.DeepCopy()}
 		DefaultPod(pod)
-		lists = append(resourceListsOf(spec), resourcehelpers.PodRequests(pod, resourcehelpers.PodResourcesOptions{}))
+		lists = append(guard.ResourceLists(spec), resourcehelpers.PodRequests(pod, resourcehelpers.PodResourcesOptions{}))
 	}
 	for _, list := range lists {
 		for _, name := range slices.Sorted(maps.Keys(list)) {

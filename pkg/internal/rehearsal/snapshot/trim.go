@@ -76,19 +76,6 @@ func podSpecOf(object apiObject) *corev1.PodSpec {
 	return nil
 }
 
-func resourceListsOf(spec *corev1.PodSpec) []corev1.ResourceList {
-	lists := []corev1.ResourceList{spec.Overhead}
-	if spec.Resources != nil {
-		lists = append(lists, spec.Resources.Requests, spec.Resources.Limits)
-	}
-	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
-		for i := range containers {
-			lists = append(lists, containers[i].Resources.Requests, containers[i].Resources.Limits)
-		}
-	}
-	return lists
-}
-
 func trimMetadata(object metav1.Object) {
 	object.SetManagedFields(nil)
 	object.SetSelfLink("")
@@ -109,9 +96,7 @@ func trimPodSpec(spec *corev1.PodSpec) {
 			}
 		}
 	}
-	for _, list := range resourceListsOf(spec) {
-		guard.LowerList(list)
-	}
+	guard.LowerResources(spec)
 	spec.Volumes = slices.DeleteFunc(spec.Volumes, func(volume corev1.Volume) bool { return !affectsPlacement(&volume.VolumeSource) })
 	for _, volume := range spec.Volumes {
 		if volume.CSI != nil {
