@@ -174,7 +174,7 @@ func testCommandsBesideUnreadable(_ *testing.T, c *cluster) {
 	c.commandSays("assignments report", 0, "pools", "numDesired")
 	c.awaitPending("pending -A", 0, "")
 	c.commandSays("rollback --dry-run --to "+c.revisionOf(primary), 0, "Nothing was changed")
-	c.commandSays("preview "+edit+" --scheduler-binary "+filepath.Join(c.BinDir, "kube-scheduler"), 0)
+	c.commandSays("preview "+edit+" --scheduler-binary "+filepath.Join(c.BinDir, "kube-scheduler"), 2, "Rehearsed 0 of 0 pods")
 }
 
 func testUnreadableStatus(_ *testing.T, c *cluster) {
