@@ -44,6 +44,22 @@ spec:
         summary: A scheduler does not run as its config says.
         description: An edit of config {{ $labels.config }} was rejected or held, or its replicas are short.
         runbook_url: https://github.com/scheduler-operator/kube-scheduler-operator/blob/main/docs/alerts.md#schedulerconfigdegraded
+    - alert: SchedulerEditHeld
+      expr: max by (namespace, config) (kube_scheduler_operator_config_edit_held) == 1
+      for: 10m
+      labels: {severity: warning}
+      annotations:
+        summary: An edit of a scheduler is held.
+        description: The rehearsal could not show that an edit of config {{ $labels.config }} is safe, so the edit is not in effect.
+        runbook_url: https://github.com/scheduler-operator/kube-scheduler-operator/blob/main/docs/alerts.md#schedulereditheld
+    - alert: SchedulerStandbyHarmful
+      expr: max by (namespace, config) (kube_scheduler_operator_config_condition{condition="SafeToTakeOver",reason="RehearsalFailed"}) == 0
+      for: 5m
+      labels: {severity: warning}
+      annotations:
+        summary: A scheduler on standby would harm workloads.
+        description: Config {{ $labels.config }} would harm workloads if the stock scheduler stopped.
+        runbook_url: https://github.com/scheduler-operator/kube-scheduler-operator/blob/main/docs/alerts.md#schedulerstandbyharmful
     - alert: SchedulerStrandingPods
       expr: max by (namespace, config) (kube_scheduler_operator_config_condition{condition="StrandingPods"}) == 1
       for: 5m

@@ -1317,8 +1317,8 @@ spec:
               rehearsalPolicy:
                 description: |-
                   rehearsalPolicy says what becomes of an edit that, in a copy of the cluster, strands or misplaces the
-                  cluster's workloads. Enforce (the default) rejects it, Warn lets it through with warnings, and Skip
-                  does not rehearse it.
+                  cluster's workloads. Enforce (the default) rejects it, and holds an edit whose rehearsal cannot tell. Warn lets
+                  both through with warnings, and Skip does not rehearse.
                 enum:
                 - ""
                 - Enforce
@@ -1565,6 +1565,10 @@ spec:
                 items:
                   description: RevisionOutcome says how a revision's rollout ended.
                   properties:
+                    approved:
+                      description: approved is true if the approved-revision annotation
+                        let the revision past its rehearsal.
+                      type: boolean
                     change:
                       description: change says in one line how the revision differs
                         from the one that served before it.
@@ -1578,8 +1582,8 @@ spec:
                         not be verified.
                       type: string
                     outcome:
-                      description: outcome is Confirmed, Standby, Rejected, RolledBack
-                        or Superseded.
+                      description: outcome is Confirmed, Standby, Held, Rejected,
+                        RolledBack or Superseded.
                       type: string
                     revision:
                       description: revision is the hash of all that reaches the scheduler's
@@ -1594,6 +1598,10 @@ spec:
                       description: startedAt is when the rollout began.
                       format: date-time
                       type: string
+                    unproven:
+                      description: unproven is true if the revision was rolled out
+                        without a Safe verdict. A return to it is rehearsed.
+                      type: boolean
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
@@ -1643,7 +1651,7 @@ spec:
                           format: int32
                           type: integer
                         problem:
-                          description: problem is Unschedulable or Misplaced.
+                          description: problem is Unschedulable, Misplaced or TooSlow.
                           type: string
                         workload:
                           description: workload is NAMESPACE/KIND/NAME of the pods'
@@ -1675,6 +1683,13 @@ spec:
                     description: notCovered names a workload that cannot be rehearsed,
                       and says why.
                     type: string
+                  notCoveredWorkloads:
+                    description: notCoveredWorkloads names all such workloads. It
+                      is empty if there are too many, or if there is a finding.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   outOfTime:
                     description: outOfTime is true if the rehearsal stopped before
                       it had reached every workload.
@@ -1719,6 +1734,10 @@ spec:
                     description: canary is the revision that is being tried on a pod
                       of its own.
                     properties:
+                      approved:
+                        description: approved is true if the approved-revision annotation
+                          has let the revision past its rehearsal.
+                        type: boolean
                       evictions:
                         description: evictions counts the canaries that lost their
                           node.
@@ -1797,7 +1816,11 @@ spec:
                         type: string
                       swapping:
                         description: swapping is set for a canary whose profiles are
-                          still held by configs that wait for this config's profiles.
+                          still held by configs that are giving them up.
+                        type: boolean
+                      unproven:
+                        description: unproven is true if the revision has gone ahead
+                          without a Safe verdict.
                         type: boolean
                       urgent:
                         description: urgent is set for a rollback from a leader that
@@ -1828,7 +1851,7 @@ spec:
                   harmfulSettings:
                     description: |-
                       harmfulSettings has a digest of the scheduler's file, image, feature gates and Secrets for each of the last ten edits in which
-                      a rehearsal found harm. An edit with the same settings does not go ahead on a rehearsal that cannot run or finish.
+                      a rehearsal found harm. An edit with the same settings stays rejected until a rehearsal covers the harmed workloads.
                     items:
                       type: string
                     type: array
@@ -1856,6 +1879,10 @@ spec:
                     description: promotion is the revision to which the Deployment
                       is being brought.
                     properties:
+                      approved:
+                        description: approved is true if the approved-revision annotation
+                          has let the revision past its rehearsal.
+                        type: boolean
                       evictions:
                         description: evictions counts the canaries that lost their
                           node.
@@ -1934,7 +1961,11 @@ spec:
                         type: string
                       swapping:
                         description: swapping is set for a canary whose profiles are
-                          still held by configs that wait for this config's profiles.
+                          still held by configs that are giving them up.
+                        type: boolean
+                      unproven:
+                        description: unproven is true if the revision has gone ahead
+                          without a Safe verdict.
                         type: boolean
                       urgent:
                         description: urgent is set for a rollback from a leader that
@@ -1946,12 +1977,20 @@ spec:
                     type: object
                   rejection:
                     description: rejection is set while spec asks for a revision that
-                      has failed, and outlasts a spec that is invalid.
+                      has failed or is held, and outlasts a spec that is invalid.
                     properties:
                       attempts:
                         description: attempts counts the failures so far.
                         format: int32
                         type: integer
+                      harmedWorkloads:
+                        description: harmedWorkloads are those that a rehearsal of
+                          the revision found harmed. It is empty unless that named
+                          them all.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
                       message:
                         description: message is the cause, in the scheduler's or the
                           kubelet's words.
@@ -1969,7 +2008,8 @@ spec:
                         - Unverified
                         type: string
                       reason:
-                        description: reason is CanaryFailed, RehearsalFailed or RolledBack.
+                        description: reason is CanaryFailed, RehearsalFailed, RehearsalInconclusive
+                          or RolledBack.
                         type: string
                       retryAt:
                         description: retryAt is when the revision is tried again.
@@ -1985,6 +2025,32 @@ spec:
                       have been ready.
                     format: date-time
                     type: string
+                  standbyCheck:
+                    description: standbyCheck is set once a primary has stood by for
+                      a day.
+                    properties:
+                      checkedAt:
+                        description: checkedAt is when the last rehearsal began.
+                        format: date-time
+                        type: string
+                      checking:
+                        description: checking is true while that rehearsal runs.
+                        type: boolean
+                      message:
+                        description: message says that rehearsal's result in words.
+                        type: string
+                      nextCheckAt:
+                        description: nextCheckAt is when the next one is due.
+                        format: date-time
+                        type: string
+                      revision:
+                        description: revision is what stands by.
+                        type: string
+                      verdict:
+                        description: verdict is that of the last rehearsal that ended.
+                          Only Safe replaces Harmful.
+                        type: string
+                    type: object
                   strandedProfiles:
                     description: strandedProfiles are those of droppedProfiles for
                       which pending pods were found.

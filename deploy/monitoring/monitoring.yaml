@@ -236,6 +236,28 @@ spec:
       for: 15m
       labels:
         severity: warning
+    - alert: SchedulerEditHeld
+      annotations:
+        description: The rehearsal could not show that an edit of config {{ $labels.config
+          }} is safe, so the edit is not in effect.
+        runbook_url: https://github.com/scheduler-operator/kube-scheduler-operator/blob/main/docs/alerts.md#schedulereditheld
+        summary: An edit of a scheduler is held.
+      expr: max by (namespace, config) (kube_scheduler_operator_config_edit_held)
+        == 1
+      for: 10m
+      labels:
+        severity: warning
+    - alert: SchedulerStandbyHarmful
+      annotations:
+        description: Config {{ $labels.config }} would harm workloads if the stock
+          scheduler stopped.
+        runbook_url: https://github.com/scheduler-operator/kube-scheduler-operator/blob/main/docs/alerts.md#schedulerstandbyharmful
+        summary: A scheduler on standby would harm workloads.
+      expr: max by (namespace, config) (kube_scheduler_operator_config_condition{condition="SafeToTakeOver",reason="RehearsalFailed"})
+        == 0
+      for: 5m
+      labels:
+        severity: warning
     - alert: SchedulerStrandingPods
       annotations:
         description: Config {{ $labels.config }} refuses pods that it would have placed

@@ -8,6 +8,7 @@ import (
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/revisions"
 )
 
 // Claim is what one config has and wants of the cluster's profiles.
@@ -16,8 +17,12 @@ type Claim struct {
 	Holds []string
 	// Wants are those that the config provides once its edit is in effect.
 	Wants []string
-	// Proved is true once that edit has passed its canary.
-	Proved bool
+	// Offers are those of Holds that it gives up as soon as another config is verified for them.
+	Offers []string
+	// Trying is true while that edit is being verified, and Proved once it has been.
+	Trying, Proved bool
+	// Serving is the config's current revision, or nil.
+	Serving *revisions.Revision
 }
 
 // StatusClaims returns the profiles that a status provides or is about to.
@@ -47,13 +52,20 @@ func (f facts) holds() []string {
 }
 
 func (d decision) claim() Claim {
-	claim := Claim{Holds: d.holds()}
+	claim := Claim{Holds: d.holds(), Serving: d.Revisions[d.status.CurrentRevision]}
 	promoted := d.asks(deployed(d.status))
+	switch {
+	case d.mode == removed:
+		claim.Offers = claim.Holds
+	case d.mode == managed && byRehearsal(d.rejection()) && len(d.blockers()) == 0:
+		claim.Offers = d.leaving() // The rehearsal may have failed only for want of a taker.
+	}
 	if d.mode != managed || d.Requested == nil || d.rejection() != nil && d.canary() == nil && !promoted {
 		claim.Wants = claim.Holds
 		return claim
 	}
 	claim.Wants, claim.Proved = d.Requested.Profiles, promoted || d.editStep() == verified
+	claim.Trying = d.editStep() == verifying
 	return claim
 }
 
@@ -73,44 +85,45 @@ func blockersOf(wants []string, self string, claims map[string]Claim) (found []b
 
 func (f facts) blockers() []blocker { return blockersOf(f.Requested.Profiles, f.Config.Name, f.Others) }
 
-// conflict returns what keeps the requested revision from starting, unless that is part of a swap.
+// conflict returns a requested profile that another config holds, and is not giving up.
 func (f facts) conflict() *blocker {
-	blockers := f.blockers()
-	if len(blockers) == 0 || f.ring() != nil {
-		return nil
-	}
-	for _, b := range blockers {
-		// Once one config has given way there is no ring, and the others move up one by one.
-		other := f.Others[b.config]
-		if f.canary() == nil || !f.canary().Swapping || !other.Proved || slices.Contains(other.Wants, b.profile) {
+	for _, b := range f.blockers() {
+		if other := f.Others[b.config]; slices.Contains(other.Wants, b.profile) && !slices.Contains(other.Offers, b.profile) {
 			return &b
 		}
 	}
 	return nil
 }
 
+func (f facts) allClaims() map[string]Claim {
+	claims := map[string]Claim{f.Config.Name: {Holds: f.holds(), Wants: f.Requested.Profiles}}
+	maps.Copy(claims, f.Others)
+	return claims
+}
+
+// awaited returns the configs that one waits for, directly or not. It is empty if any of them keeps the profile in question.
+func awaited(claims map[string]Claim, from string) sets.Set[string] {
+	found := sets.New[string]()
+	for queue := []string{from}; len(queue) > 0; queue = queue[1:] {
+		for _, b := range blockersOf(claims[queue[0]].Wants, queue[0], claims) {
+			if slices.Contains(claims[b.config].Wants, b.profile) {
+				return nil
+			}
+			if !found.Has(b.config) {
+				found.Insert(b.config)
+				queue = append(queue, b.config)
+			}
+		}
+	}
+	return found
+}
+
 // ring returns, in name order, this config and those that it waits for, if all of them wait only for each other
 // and for profiles that are being given up. Otherwise it returns nil.
 func (f facts) ring() []string {
-	claims := map[string]Claim{f.Config.Name: {Holds: f.holds(), Wants: f.Requested.Profiles}}
-	maps.Copy(claims, f.Others)
-	awaited := func(from string) sets.Set[string] {
-		found := sets.New[string]()
-		for queue := []string{from}; len(queue) > 0; queue = queue[1:] {
-			for _, b := range blockersOf(claims[queue[0]].Wants, queue[0], claims) {
-				if slices.Contains(claims[b.config].Wants, b.profile) {
-					return nil
-				}
-				if !found.Has(b.config) {
-					found.Insert(b.config)
-					queue = append(queue, b.config)
-				}
-			}
-		}
-		return found
-	}
-	members := sets.List(awaited(f.Config.Name))
-	if len(members) == 0 || slices.ContainsFunc(members, func(member string) bool { return !awaited(member).Has(f.Config.Name) }) {
+	claims := f.allClaims()
+	members := sets.List(awaited(claims, f.Config.Name))
+	if len(members) == 0 || slices.ContainsFunc(members, func(member string) bool { return !awaited(claims, member).Has(f.Config.Name) }) {
 		return nil
 	}
 	return members

@@ -34,6 +34,11 @@ const (
 	// checkAgainAfter is how long a check's answer holds for a pod that is still pending.
 	checkAgainAfter = 5 * time.Minute
 
+	// standbyPeriod is how often a standby is rehearsed again, and standbyRetry the same after any verdict but Safe.
+	standbyPeriod, standbyRetry = 24 * time.Hour, time.Hour
+	// takerGrace is how long an edit that drops a profile waits for the config that takes it, which may be saved a moment later.
+	takerGrace = 2 * recheck
+
 	// aloneAfter is the silence that shows that no scheduler runs without a lease.
 	aloneAfter = 5 * time.Second
 	// lookAgainAfter is the pause before such a scheduler, once seen, is probed again.

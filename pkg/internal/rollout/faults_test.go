@@ -21,31 +21,43 @@ const (
 	excluded = "0/3 nodes are available: 3 node(s) didn't match scheduler-enforced node affinity"
 )
 
+func canarySays(words string) change { return steps(canaryRuns(true), answers(true, noNode, words)) }
+func leaderSays(words string) change { return answers(false, noNode, words) }
+
 func TestNoDoubtCountsAsAPass(t *testing.T) {
-	canary := func(words string) change { return steps(canaryRuns(true), answers(true, noNode, words)) }
-	leader := func(words string) change { return answers(false, noNode, words) }
 	runStories(t, map[string]story{
 		"a user's anti-affinity does not excuse a revision that excludes every node": {
-			story: steps(trying, canary(excluded), leader(repelled), canary(excluded)), want: postponed, says: "only other pods keep",
+			story: steps(trying, canarySays(excluded), leaderSays(repelled), canarySays(excluded)), want: postponed, says: "only other pods keep",
 		},
-		"full nodes do not excuse a revision that excludes every node": {story: steps(trying, canary(excluded), leader(full), canary(excluded)), want: postponed},
+		"full nodes do not excuse a revision that excludes every node": {story: steps(trying, canarySays(excluded), leaderSays(full), canarySays(excluded)), want: postponed},
 		"anti-affinity does not hide an extender that refuses every node": {
-			story: steps(trying, canary(repelled), leader(repelled), wait(canaryGap), canary("3 refused by extender"), leader(repelled), canary("3 refused by extender")),
+			story: steps(trying, canarySays(repelled), leaderSays(repelled), wait(canaryGap), canarySays("3 refused by extender"), leaderSays(repelled), canarySays("3 refused by extender")),
 			want:  postponed, says: "refused by extender",
 		},
-		"a good edit gets past a user's anti-affinity, with a warning": {
-			story: steps(trying, canary(repelled), leader(repelled), wait(canaryGap), canaryPasses, podsReplaced, oursLeads, leader(repelled)),
-			want:  inEffect, says: "ran without the filters",
+		"probes that nobody places do not pass an edit whose rehearsal cannot tell": {
+			story: steps(old, rehearsalsFind(unfinished), retune("new"), canarySays(excluded), leaderSays(excluded)), want: held,
 		},
-		"an edit that keeps to full nodes is rejected while others have room": {story: steps(trying, canary(full), leaderPlaces, canary(full)), want: refused},
-		"an edit goes through for a pool that was empty before":               {story: steps(trying, canary(excluded), leader(excluded)), want: rollingOut},
+		"an edit that keeps to full nodes is rejected while others have room": {story: steps(trying, canarySays(full), leaderPlaces, canarySays(full)), want: refused},
 		"a leader that hangs does not excuse a revision that places nothing": {
-			story: steps(trying, canary(excluded), wait(silenceLimit)), want: postponed, says: "does not show whether it can",
+			story: steps(trying, canarySays(excluded), wait(silenceLimit)), want: postponed, says: "does not show whether it can",
 		},
 		"probes that a webhook gives to the serving scheduler prove nothing": {
 			story: steps(old, redirectProbes, edit("new")), want: postponed, says: "schedulerName to default-scheduler",
 		},
-		"the edit goes on once that webhook is gone": {story: steps(old, redirectProbes, edit("new"), admitAll, wait(firstRetry), canaryPasses, podsReplaced, oursLeads, leaderPlaces), want: inEffect},
+		"probes that a webhook gives a node prove nothing": {
+			story: steps(old, admission(names.RoleProbe, func(pod *corev1.Pod) error { pod.Spec.NodeName = "a"; return nil }), edit("new")), want: postponed, says: "nodeName to a",
+		},
+	})
+}
+
+func TestTroubleWithProbesDoesNotStopAnEditThatOtherEvidenceClears(t *testing.T) {
+	runStories(t, map[string]story{
+		"a good edit gets past a user's anti-affinity, with a warning": {
+			story: steps(trying, canarySays(repelled), leaderSays(repelled), wait(canaryGap), canaryPasses, podsReplaced, oursLeads, leaderSays(repelled)),
+			want:  inEffect, says: "ran without the filters",
+		},
+		"an edit goes through for a pool that was empty before": {story: steps(trying, canarySays(excluded), leaderSays(excluded)), want: rollingOut},
+		"the edit goes on once that webhook is gone":            {story: steps(old, redirectProbes, edit("new"), admitAll, wait(firstRetry), canaryPasses, podsReplaced, oursLeads, leaderPlaces), want: inEffect},
 		"probes that a full node's kubelet refuses have been placed all the same": {
 			story: steps(trying, canaryRuns(true), func(w *world) {
 				for _, probe := range w.pods(names.RoleProbe) {
@@ -53,9 +65,6 @@ func TestNoDoubtCountsAsAPass(t *testing.T) {
 				}
 			}),
 			want: rollingOut,
-		},
-		"probes that a webhook gives a node prove nothing": {
-			story: steps(old, admission(names.RoleProbe, func(pod *corev1.Pod) error { pod.Spec.NodeName = "a"; return nil }), edit("new")), want: postponed, says: "nodeName to a",
 		},
 	})
 }

@@ -27,24 +27,39 @@ func atRest(facts) Verdict { return pendingOn(configChanges, finding{reason: not
 // rejectionStands ends a rejection once spec asks for something else, or the revision serves all the same.
 func rejectionStands(f facts) Verdict {
 	r := f.status.Rollout.Rejection
-	waived := r.Policy != f.policy() || r.Reason == v1alpha1.ReasonRehearsalFailed && f.rehearsalPolicy() != v1alpha1.RehearsalPolicyEnforce
+	waived := r.Policy != f.policy() || byRehearsal(r) && (f.rehearsalPolicy() != v1alpha1.RehearsalPolicyEnforce || f.approved())
 	if r.Revision == f.status.CurrentRevision || f.Requested != nil && (!f.asks(r.Revision) || waived) {
 		return divert(superseded)
 	}
 	return pass()
 }
 
-// retryDue passes when the cause of a rejection may have passed: with time or, for harm to workloads, with the nodes.
+// retryDue passes when the cause of a rejection may have passed: with time or, for harm to workloads, with the nodes,
+// or with a taker for a profile that the revision drops.
 func retryDue(f facts) Verdict {
-	r, waiting := f.status.Rollout.Rejection, finding{reason: nothingToDo}
-	switch i := slices.IndexFunc(f.status.History, func(entry v1alpha1.RevisionOutcome) bool { return entry.Revision == r.Revision }); {
-	case r.RetryAt != nil:
-		return f.until(r.RetryAt.Time, waiting, pass())
-	case r.Nodes != "" && r.Nodes != f.NodesDigest && i >= 0:
-		return f.until(f.status.History[i].FinishedAt.Add(backoff(r)), waiting, pass())
-	default:
+	r, waiting := f.rejection(), finding{reason: nothingToDo}
+	if r == nil {
 		return atRest(f)
 	}
+	verdict := atRest(f)
+	switch i := slices.IndexFunc(f.status.History, func(entry v1alpha1.RevisionOutcome) bool { return entry.Revision == r.Revision }); {
+	case r.RetryAt != nil:
+		verdict = f.until(r.RetryAt.Time, waiting, pass())
+	case r.Reason != v1alpha1.ReasonRehearsalFailed || i < 0:
+	case r.Nodes != "" && r.Nodes != f.NodesDigest || slices.ContainsFunc(f.takers(), f.reliable):
+		verdict = f.until(f.status.History[i].FinishedAt.Add(backoff(r)), waiting, pass())
+	case len(f.leaving()) > 0:
+		verdict = f.again(waiting)
+	}
+	if verdict.Outcome == Pending && byRehearsal(r) && f.firstPrimary() && f.mayHaveRival() && f.status.Rollout.OtherSchedulerSeenAt == nil {
+		// The stock scheduler has stopped. A mere restart of it must not let harm in.
+		limit := handoverLimit
+		if r.Reason == v1alpha1.ReasonRehearsalFailed {
+			limit = shortLimit
+		}
+		return f.until(f.deadline(limit, f.lease.expires), waiting, pass())
+	}
+	return verdict
 }
 
 func backoff(r *v1alpha1.Rejection) time.Duration {
@@ -52,7 +67,7 @@ func backoff(r *v1alpha1.Rejection) time.Duration {
 }
 
 func stillAsked(f facts) Verdict {
-	if id := f.canary().Revision; !f.asks(id) || id == deployed(f.status) || f.conflict() != nil {
+	if id := f.canary().Revision; !f.asks(id) || id == deployed(f.status) || f.conflict() != nil || f.canary().Approved && !f.approved() {
 		return divert(superseded)
 	}
 	return pass()
@@ -82,7 +97,7 @@ func profilesFree(f facts) Verdict {
 	}
 	waiting := finding{reason: swapWaits, subject: blockers[0].config, probe: v1alpha1.Probe{Profile: blockers[0].profile}}
 	switch {
-	case deployed(f.status) == "":
+	case deployed(f.status) == "" || f.ring() == nil:
 		late := waiting
 		late.reason, late.limit = swapLate, 2*stepLimit
 		return f.again(waiting).and(f.until(f.deadline(late.limit, f.canary().StepStartedAt.Time), waiting, retry(late)))

@@ -19,26 +19,31 @@ const maxRehearsedBytes = 900 << 10
 type Rehearsal struct {
 	Name                string
 	Baseline, Candidate *revisions.Revision
+	// BaselineOf is the config to which Baseline belongs, if that is another.
+	BaselineOf string
 	// OnlyPending offers the pods that are pending now, in place of restarting every workload.
 	OnlyPending bool
 	// Elsewhere are the profiles that other configs provide, or are about to.
 	Elsewhere []string
 }
 
-func (f facts) rehearsalPolicy() v1alpha1.RehearsalPolicy {
-	if !f.probing() {
-		return v1alpha1.RehearsalPolicySkip
-	}
-	return cmp.Or(f.Config.Spec.RehearsalPolicy, v1alpha1.RehearsalPolicyEnforce)
-}
-
 // NeedsDefault says whether a decision may compare with the default preset, which costs a compilation. A primary that
 // does not lead may take over in this very decision.
 func (s Seen) NeedsDefault() bool {
 	status := &s.Config.Status
+	if s.Config.Name != v1alpha1.PrimaryName {
+		return s.Requested != nil && !s.Revisions[status.CurrentRevision].Runnable()
+	}
 	atRest := s.Requested != nil && s.Requested.ID == status.CurrentRevision && status.Rollout.Promotion == nil &&
 		status.Rollout.StrandingWatch == nil && IsTrue(status, v1alpha1.ConditionActive)
-	return s.Config.Name == v1alpha1.PrimaryName && !atRest
+	return !atRest
+}
+
+// NeedsProfileUse says whether a decision may ask if any pod names a new secondary's profiles, which costs a request.
+func (s Seen) NeedsProfileUse() bool {
+	canary := s.Config.Status.Rollout.Canary
+	return s.Config.Name != v1alpha1.PrimaryName && s.Config.Status.CurrentRevision == "" && s.Requested != nil &&
+		canary != nil && canary.Revision == s.Requested.ID && canary.Step == v1alpha1.StepVerifying && canary.Rehearsal == ""
 }
 
 // baseline returns a revision to compare with. Where there is none, a primary is compared with the default preset.
@@ -46,15 +51,19 @@ func (f facts) baseline(id string) *revisions.Revision {
 	if revision := f.Revisions[id]; revision.Runnable() {
 		return revision
 	}
+	if !f.primary() {
+		return nil
+	}
 	return f.Default
 }
 
 // besideCanary runs the rehearsal while the canary starts. Where both fail, the canary speaks, so that an edit
-// is not rejected for one reason or another by chance.
+// is not rejected for one reason or another by chance. A hold waits even for a canary that cannot run, whose
+// obstacle is likely to be the rehearsal's too.
 func besideCanary(canary, rehearsal gate) gate {
 	return func(f facts) Verdict {
 		first, second := canary(f), rehearsal(f)
-		if second.ends() && first.Outcome == Pending && !first.reason.clustersDoing() {
+		if second.ends() && first.Outcome == Pending && (!first.reason.clustersDoing() || second.reason == notShownSafe) {
 			second = Verdict{Outcome: Passed, learnt: second.learnt}
 		}
 		both := first.and(second)
@@ -67,21 +76,33 @@ func besideCanary(canary, rehearsal gate) gate {
 
 // rehearsalSafe passes when the cluster's real workloads come to no harm under the requested revision.
 func rehearsalSafe(f facts) Verdict {
-	attempt, baseline := f.canary(), f.baseline(f.status.CurrentRevision)
+	attempt, job := f.canary(), f.rehearsalOf(f.canary())
+	ended := attempt.Rehearsal == v1alpha1.RehearsalEnded && f.status.Rehearsal != nil
+	safe := &v1alpha1.Rehearsal{Verdict: v1alpha1.RehearsalSafe}
 	switch {
-	case f.rehearsalPolicy() == v1alpha1.RehearsalPolicySkip, f.goodOutcome(attempt.Revision) != nil:
+	case f.rehearsalPolicy() == v1alpha1.RehearsalPolicySkip, f.provedBefore(attempt.Revision), ended && f.status.Rehearsal.Verdict == v1alpha1.RehearsalSafe:
 		return pass()
-	case attempt.Rehearsal == v1alpha1.RehearsalEnded && f.status.Rehearsal != nil:
+	case !ended && f.Requested.SchedulesLike(job.Baseline):
+		return f.concluded(safe, finding{reason: schedulesAlike})
+	case f.approved() && f.status.Rehearsal != nil:
+		return doubt(finding{reason: approvedAnyway, subject: f.status.Rehearsal.Message})
+	case f.approved():
+		return doubt(finding{reason: approvedAnyway})
+	case ended:
 		return f.judgeRehearsal(f.status.Rehearsal)
-	case baseline == nil && f.status.CurrentRevision == "":
-		return pass() // No scheduler has served a new secondary's pods, so it can do them no harm.
-	case f.Requested.SchedulesLike(baseline):
-		return f.concluded(&v1alpha1.Rehearsal{Verdict: v1alpha1.RehearsalSafe}, finding{reason: schedulesAlike})
-	case f.inCanaryGap() && attempt.Rehearsal == "":
+	case attempt.Rehearsal != "" || f.pod(job.Name) != nil:
+	case !f.primary() && f.status.CurrentRevision == "" && !f.NeedsProfileUse():
+		return pendingOn(configChanges, finding{reason: rehearsalStarting})
+	case f.NeedsProfileUse() && f.ProfilesUnused:
+		return f.concluded(safe, finding{reason: profilesUnused})
+	case f.inCanaryGap():
 		return pendingOn(podChanges, finding{reason: rehearsalStarting})
+	default:
+		if verdict := takersReady(f); verdict.Outcome == Pending {
+			return verdict
+		}
 	}
 
-	job := f.rehearsalOf(attempt)
 	// The canary pulls the same image, and has its own deadline for that.
 	since := f.now
 	if canary := f.pod(f.canaryName()); canary != nil && containerStatus(canary).Ready {
@@ -97,12 +118,23 @@ func rehearsalSafe(f facts) Verdict {
 	return verdict
 }
 
-// rehearsalOf takes an attempt at the requested revision.
+// rehearsalOf takes an attempt at the requested revision. A config that serves nothing is compared with the config
+// that provides its profiles, or else with the default preset.
 func (f facts) rehearsalOf(attempt *v1alpha1.Attempt) Rehearsal {
-	return Rehearsal{
+	job := Rehearsal{
 		Name:     names.RehearsalName(f.Config.Name, names.Hash(attempt.Revision, attempt.StartedAt.UTC().String())),
-		Baseline: f.baseline(f.status.CurrentRevision), Candidate: f.Requested, Elsewhere: f.elsewhere(),
+		Baseline: f.baseline(f.status.CurrentRevision), Candidate: f.Requested, Elsewhere: f.takenOver(),
 	}
+	if job.Baseline != nil {
+		return job
+	}
+	job.Baseline = f.Default
+	if config, serving := f.provider(); serving != nil {
+		job.BaselineOf, job.Baseline = config, serving
+		// What becomes of the provider's other profiles is for its own rehearsal to judge.
+		job.Elsewhere = slices.Concat(job.Elsewhere, serving.Profiles)
+	}
+	return job
 }
 
 func (f facts) concluded(result *v1alpha1.Rehearsal, why finding) Verdict {
@@ -112,32 +144,6 @@ func (f facts) concluded(result *v1alpha1.Rehearsal, why finding) Verdict {
 	verdict.learnt.rehearsal, verdict.learnt.result = v1alpha1.RehearsalEnded, result
 	return verdict
 }
-
-func (f facts) judgeRehearsal(result *v1alpha1.Rehearsal) Verdict {
-	found := finding{reason: rehearsalSays, subject: result.Message}
-	enforced := f.rehearsalPolicy() == v1alpha1.RehearsalPolicyEnforce
-	switch {
-	case result.Verdict == v1alpha1.RehearsalSafe:
-		return pass()
-	case result.Verdict == v1alpha1.RehearsalHarmful && enforced && f.Requested.HasExtenders():
-		return retry(found) // An extender that is down refuses pods or, if it is ignorable, lets them go anywhere.
-	case result.Verdict == v1alpha1.RehearsalHarmful && enforced:
-		return fail(found)
-	case enforced && f.provedHarmful() && cutShort(result):
-		// Only a rehearsal can undo what a rehearsal has proved.
-		return retry(finding{reason: harmStands, subject: result.Message})
-	default:
-		return doubt(found)
-	}
-}
-
-// provedHarmful also asks the rejection, which a restore keeps while the rest of the status is lost.
-func (f facts) provedHarmful() bool {
-	return slices.Contains(f.status.Rollout.HarmfulSettings, f.Requested.SchedulingDigest()) ||
-		f.rejection() != nil && f.rejection().Reason == v1alpha1.ReasonRehearsalFailed
-}
-
-func cutShort(result *v1alpha1.Rehearsal) bool { return result.Error != "" || result.OutOfTime }
 
 // follow is Pending while a rehearsal runs. Then it returns the result and Passed, or nil and why there is none.
 // Its time counts from since, and seen says whether its pod has existed.

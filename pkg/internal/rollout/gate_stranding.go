@@ -62,6 +62,12 @@ func (f facts) stillStranded() []v1alpha1.StrandedWorkload {
 func checkDue(f facts) Verdict {
 	watch, quiet := f.watch(), finding{reason: nothingToDo}
 	switch over := f.reached(watch.Until.Time); {
+	case over && len(watch.Stranded) == 0 && watch.Error != "" && watch.CheckedAt.IsZero() && !f.lease.foreign():
+		// The watch does not end on a check that could not run.
+		if f.trial() != nil {
+			return pendingOn(podChanges, quiet)
+		}
+		return f.until(watch.NextCheckAt.Time, quiet, pass())
 	case over && len(watch.Stranded) == 0:
 		return divert(watchOver)
 	case over:
@@ -96,7 +102,7 @@ func checkEnds(f facts) Verdict {
 	}
 	result, verdict := f.follow(job, watch.CheckedAt.Time, watch.CheckedAt.Time, false)
 	if verdict.Outcome != Pending {
-		verdict.learnt.result = withDoubt(f.worded(result, verdict.finding))
+		verdict.learnt.result = f.worded(result, verdict.finding)
 	}
 	return verdict
 }

@@ -13,6 +13,7 @@ import (
 var historyLimits = map[v1alpha1.Outcome]int{
 	v1alpha1.OutcomeConfirmed:  10,
 	v1alpha1.OutcomeStandby:    5,
+	v1alpha1.OutcomeHeld:       3,
 	v1alpha1.OutcomeRejected:   5,
 	v1alpha1.OutcomeRolledBack: 3,
 	v1alpha1.OutcomeSuperseded: 2,
@@ -34,7 +35,7 @@ func replaces(later, earlier v1alpha1.RevisionOutcome) bool {
 func (f facts) historyWith(attempt *v1alpha1.Attempt, outcome v1alpha1.Outcome, message string) []v1alpha1.RevisionOutcome {
 	head := v1alpha1.RevisionOutcome{
 		Revision: attempt.Revision, Outcome: outcome, StartedAt: attempt.StartedAt, FinishedAt: f.stamp(),
-		Message: message, Change: f.changeOf(attempt.Revision),
+		Message: message, Change: f.changeOf(attempt.Revision), Approved: attempt.Approved, Unproven: attempt.Unproven,
 	}
 	if earlier := f.goodOutcome(attempt.Revision); earlier != nil && Good(outcome) {
 		head.ServedSeconds = earlier.ServedSeconds

@@ -16,6 +16,7 @@ const (
 	replicasChanged
 	revisionLost
 	watchOver
+	standbyOver
 
 	// These are what a step waits for.
 	nothingToDo
@@ -26,6 +27,7 @@ const (
 	firstUnconfirmed
 	revisionUnstored
 	swapWaits
+	takerUnverified
 	deploymentUpdating
 	podsUnready
 	leaseAwaited
@@ -73,8 +75,16 @@ const (
 
 	// These are what a rehearsal has come to.
 	schedulesAlike
+	profilesUnused
 	rehearsalSays
 	harmStands
+	notShownSafe
+
+	// These are why a revision goes ahead without a Safe verdict.
+	approvedAnyway
+	servedBefore
+	onlyFollows
+	noOtherScheduler
 
 	// These are why a rehearsal has no result.
 	baselineLost

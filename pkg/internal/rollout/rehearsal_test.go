@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"errors"
 	"maps"
 	"strings"
 	"testing"
@@ -54,7 +53,6 @@ func TestTheRehearsalGate(t *testing.T) {
 	var (
 		harmful   = steps(old, rehearsalsFind(harm), retune("new"), canaryPasses)
 		open      = steps(old, rehearsalsStall, retune("new"), canaryPasses)
-		ends      = steps(podsReplaced, oursLeads, leaderPlaces)
 		nodesAre  = func(digest string) change { return func(w *world) { w.NodesDigest = digest } }
 		withNodes = steps(old, nodesAre("a"), rehearsalsFind(harm), retune("new"), canaryPasses)
 		extended  = editTo("new", `{"extenders":[{"urlPrefix":"https://extender.example","filterVerb":"f"}]}`)
@@ -70,7 +68,7 @@ func TestTheRehearsalGate(t *testing.T) {
 		"harm rejects the edit, with a line for each workload": {
 			story: harmful, want: stopped, says: "In a rehearsal:\n  5 pods of infra/DaemonSet/cni would stay Pending (no node matches)\n  and 2 more workloads",
 		},
-		"the rejection says how to go ahead":             {story: harmful, want: stopped, says: "rehearsalPolicy: Warn"},
+		"the rejection says how to go ahead":             {story: harmful, want: stopped, says: "run 'kube-scheduler-operator approve'"},
 		"harm is not tried again while nothing changes":  {story: steps(withNodes, wait(time.Hour)), want: stopped},
 		"a change to the nodes waits for the backoff":    {story: steps(withNodes, nodesAre("b"), wait(firstRetry-time.Second)), want: stopped},
 		"a change to the nodes has harm tried again":     {story: steps(withNodes, nodesAre("b"), wait(firstRetry)), want: retrying},
@@ -106,13 +104,14 @@ func TestTheRehearsalGate(t *testing.T) {
 			want:  suspended, says: "an earlier rehearsal found harm",
 		},
 		"harm is forgotten once other settings are in effect": {
-			story: steps(harmful, rehearsalsFind(safe), retune("other"), canaryPasses, ends, wait(time.Minute), rehearsalsFind(unfinished), retune("new"), canaryPasses, ends), want: inEffect,
+			story: steps(harmful, rehearsalsFind(safe), retune("other"), canaryPasses, ends, wait(time.Minute), rehearsalsFind(unfinished), retune("new"), canaryPasses),
+			want:  outcome{Deployed: "other", Current: "other", Degraded: "RehearsalInconclusive", Retries: true},
 		},
 		"a finished rehearsal clears harm although its canary fails": {
-			story: steps(harmful, rehearsalsFind(safe), redeploy, rehearsalsFind(unfinished), canaryWaits("ErrImagePull", "503"), wait(firstRetry), canaryPasses, ends), want: inEffect,
+			story: steps(harmful, rehearsalsFind(safe), redeploy, rehearsalsFind(unfinished), canaryWaits("ErrImagePull", "503"), wait(firstRetry), canaryPasses), want: held,
 		},
 		"a finished rehearsal clears earlier harm":             {story: steps(harmful, rehearsalsFind(safe), redeploy, canaryPasses, ends), want: inEffect},
-		"harm is not held against different settings":          {story: steps(old, rehearsalsFind(harm), retune("other"), canaryPasses, rehearsalsFind(unfinished), retune("new"), canaryPasses, ends), want: inEffect},
+		"harm is not held against different settings":          {story: steps(old, rehearsalsFind(harm), retune("other"), canaryPasses, rehearsalsFind(unfinished), retune("new"), canaryPasses), want: held},
 		"Warn lets harm through, with its findings":            {story: steps(harmful, policy(v1alpha1.RehearsalPolicyWarn), canaryPasses, ends), want: inEffect, says: "infra/DaemonSet/cni"},
 		"Skip rehearses nothing":                               {story: steps(old, rehearsalsStall, policy(v1alpha1.RehearsalPolicySkip), retune("new"), canaryPasses), want: rollingOut},
 		"Unverified rehearses nothing":                         {story: steps(old, rehearsalsStall, unchecked, retune("new"), canaryRuns(true)), want: rollingOut},
@@ -127,17 +126,10 @@ func TestTheRehearsalGate(t *testing.T) {
 		},
 
 		"a passed canary waits for the rehearsal, and shows its progress": {story: steps(open, rehearsalTells(RehearsalNews{Done: 40, Pods: 142})), want: onCanary, says: "placed 40 of 142 pods"},
-		"a rehearsal without room holds nothing up":                       {story: steps(open, wait(roomLimit), ends), want: inEffect, says: "not rehearsed, because the rehearsal's pod got no node"},
-		"a rehearsal that runs out of memory holds nothing up":            {story: steps(open, rehearsalTells(RehearsalNews{Trouble: "out of memory"}), ends), want: inEffect, says: "not rehearsed"},
-		"a rehearsal that hangs holds nothing up":                         {story: steps(open, rehearsalTells(RehearsalNews{}), wait(rehearsalLimit), ends), want: inEffect, says: "no result after"},
-		"a rehearsal that is deleted holds nothing up": {
-			story: steps(open, func(w *world) { w.rehearsal().Name = "gone" }, ends), want: inEffect, says: "not rehearsed, because the rehearsal's pod was deleted",
+		"a scheduler that is too slow is said to be": {
+			story: steps(old, rehearsalsFind(&v1alpha1.Rehearsal{Verdict: v1alpha1.RehearsalHarmful, Findings: []v1alpha1.RehearsalFinding{{Workload: "a/Job/b", Problem: "TooSlow", Message: "2 s a pod"}}}), retune("new"), canaryPasses),
+			want:  stopped, says: "pods of a/Job/b would be scheduled far too slowly (2 s a pod)",
 		},
-		"a rehearsal that admission denies holds nothing up": {
-			story: steps(old, rehearsalsStall, admission(names.RoleRehearsal, func(*corev1.Pod) error { return errors.New("quota") }), retune("new"), canaryPasses, wait(excuseAfter), ends),
-			want:  inEffect, says: "cannot be created: quota",
-		},
-		"a rehearsal that is cut short says what it covered": {story: steps(old, rehearsalsFind(unfinished), retune("new"), canaryPasses, ends), want: inEffect, says: "after 3 of 9 pods"},
 	})
 }
 
@@ -161,9 +153,16 @@ func TestStrandingPods(t *testing.T) {
 		"it outlasts an edit that does not help":                 {steps(stranded, rehearsalsFind(safe), retune("newer"), rollOut), "True", true},
 		"it outlasts the watch while the pod waits":              {steps(stranded, wait(watchPeriod)), "True", true},
 		"it outlasts an operator that has not listed the pods":   {steps(stranded, func(w *world) { w.Waiting, w.WaitingKnown = nil, false }), "True", true},
-		"the watch ends after its time":                          {steps(edited, wait(watchPeriod), podWaits, wait(time.Minute)), "", false},
-		"an edit that schedules alike starts no watch":           {steps(old, served("new")), "", false},
-		"a check that ran out of time is made again":             {steps(edited, rehearsalsFind(unfinished), podWaits, wait(recheck), rehearsalsFind(harm), wait(time.Minute)), "True", true},
+		"a check that cannot run is Unknown":                     {steps(edited, rehearsalsFind(broken), podWaits, wait(recheck)), "Unknown", true},
+		"so is a pod that no check covers":                       {steps(edited, rehearsalsFind(notCovering("a/Job/b")), podWaits, wait(recheck)), "Unknown", true},
+		"so are pods that cannot be listed":                      {steps(edited, func(w *world) { w.WaitingKnown = false }, wait(shortLimit), podGone), "Unknown", true},
+		"Unknown ends with the pod":                              {steps(edited, rehearsalsFind(broken), podWaits, wait(recheck), podGone), "False", true},
+		"the watch outlasts its time until a check has run": {
+			steps(edited, rehearsalsFind(broken), podWaits, wait(2*watchPeriod), rehearsalsFind(harm), wait(lastRetry)), "True", true,
+		},
+		"the watch ends after its time":                {steps(edited, wait(watchPeriod), podWaits, wait(time.Minute)), "", false},
+		"an edit that schedules alike starts no watch": {steps(old, served("new")), "", false},
+		"a check that ran out of time is made again":   {steps(edited, rehearsalsFind(unfinished), podWaits, wait(recheck), rehearsalsFind(harm), wait(time.Minute)), "True", true},
 		"a pod that no revision placed is judged again, since room may have been made": {
 			steps(edited, rehearsalsFind(safe), podWaits, wait(time.Minute), rehearsalsFind(harm), wait(checkAgainAfter)), "True", true,
 		},

@@ -47,6 +47,11 @@ func (d decision) report(plan Plan) configStatus {
 	if c, reported := d.strandingPods(); reported {
 		SetCondition(&status, c, d.stamp())
 	}
+	if c, reported := d.safeToTakeOver(); reported {
+		SetCondition(&status, c, d.stamp())
+	} else {
+		status.Conditions = slices.DeleteFunc(status.Conditions, func(old condition) bool { return old.Type == v1alpha1.ConditionSafeToTakeOver })
+	}
 	status.TaskSummary = d.summary(progressing, degraded)
 	return status
 }
@@ -79,6 +84,9 @@ func (d decision) warnings() (lines []string) {
 	}
 	if watch := d.watch(); watch != nil && watch.Error != "" {
 		lines = append(lines, "pods are pending, and it is not known whether the last edit is why, because "+schedlog.Clip(watch.Error))
+	}
+	if check := d.standbyCheck(); check != nil && check.Verdict != "" && check.Verdict != v1alpha1.RehearsalSafe {
+		lines = append(lines, fmt.Sprintf("revision %s takes over when the other scheduler stops, but %s", check.Revision, check.Message))
 	}
 	if misplaced := d.status.Rollout.Misplacement; misplaced != nil {
 		lines = append(lines, fmt.Sprintf("the default scheduler bound one of this config's pods to node %s, which cannot run it, "+

@@ -26,7 +26,7 @@ func SyncFailed(err error) operatorv1alpha1.OperatorCondition {
 	return degraded.yes(v1alpha1.ReasonSyncFailed, "%s. The operator keeps trying.", schedlog.Clip(err.Error()))
 }
 
-// conditionOf is a condition's type, from which its two values are made.
+// conditionOf is a condition's type, from which its values are made.
 type conditionOf string
 
 func (t conditionOf) yes(reason, format string, args ...any) condition {
@@ -36,6 +36,12 @@ func (t conditionOf) yes(reason, format string, args ...any) condition {
 func (t conditionOf) no(reason, format string, args ...any) condition {
 	c := t.yes(reason, format, args...)
 	c.Status = operatorv1alpha1.ConditionFalse
+	return c
+}
+
+func (t conditionOf) unknown(reason, format string, args ...any) condition {
+	c := t.yes(reason, format, args...)
+	c.Status = operatorv1alpha1.ConditionUnknown
 	return c
 }
 
@@ -169,6 +175,10 @@ func terminated(lines []string) []string {
 }
 
 func (d decision) rejectionMessage(r *v1alpha1.Rejection) string {
+	if r.Reason == v1alpha1.ReasonRehearsalInconclusive {
+		return fmt.Sprintf("Revision %s is held: %s. %s The rehearsal is tried again with backoff. Fix the cause, undo the edit, or run '%s' to go ahead unchecked.",
+			r.Revision, r.Message, d.stillServing(), d.command("approve"))
+	}
 	what, next := "was rejected", "Fix the spec, or change forceRedeploymentReason to try again."
 	if r.Reason == v1alpha1.ReasonRolledBack {
 		what = "was rolled back"
@@ -180,13 +190,21 @@ func (d decision) rejectionMessage(r *v1alpha1.Rejection) string {
 		if r.RetryAt == nil {
 			next = "Fix the spec; the revision is tried again if the nodes change, or if you change forceRedeploymentReason."
 		}
-		next += " To go ahead anyway, set rehearsalPolicy: Warn."
+		next += fmt.Sprintf(" To go ahead anyway, run '%s', or set rehearsalPolicy: Warn for all edits.", d.command("approve"))
 		// A retry that could not be rehearsed has replaced the findings.
 		if result := d.status.Rehearsal; result != nil && result.Revision == r.Revision && len(result.Findings) > 0 {
 			return fmt.Sprintf("Revision %s was rejected. In a rehearsal:\n  %s\n%s %s", r.Revision, strings.Join(harmClauses(result), "\n  "), d.stillServing(), next)
 		}
 	}
 	return fmt.Sprintf("Revision %s %s: %s. %s %s", r.Revision, what, r.Message, d.stillServing(), next)
+}
+
+// command is one of ours for this config. The primary's name can be left out.
+func (f facts) command(verb string) string {
+	if f.primary() {
+		return names.OperatorName + " " + verb
+	}
+	return names.OperatorName + " " + verb + " " + f.Config.Name
 }
 
 func (d decision) shortageMessage() string {
@@ -241,6 +259,7 @@ func (d decision) active() condition {
 var untilEdited = []string{
 	v1alpha1.ReasonInvalidConfig, v1alpha1.ReasonProfileConflict, v1alpha1.ReasonCanaryFailed, v1alpha1.ReasonRehearsalFailed,
 	v1alpha1.ReasonRolledBack, v1alpha1.ReasonRemovalHeld, v1alpha1.ReasonForeignObject, v1alpha1.ReasonRolloutStalled,
+	v1alpha1.ReasonRehearsalInconclusive,
 }
 
 func (d decision) upgradeable(degraded condition) condition {

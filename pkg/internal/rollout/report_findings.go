@@ -42,6 +42,8 @@ func (f facts) waitClause(found finding) string {
 		return "its ConfigMap cannot be stored yet"
 	case swapWaits:
 		return fmt.Sprintf("waiting for config %s to give up profile %s", found.subject, found.probe.Profile)
+	case takerUnverified:
+		return fmt.Sprintf("config %s, which takes over one of its profiles, is verified first", found.subject)
 	case deploymentUpdating:
 		return "updating the Deployment"
 	case podsUnready:

@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedlog"
 )
 
@@ -21,10 +20,12 @@ func (f facts) worded(result *v1alpha1.Rehearsal, why finding) *v1alpha1.Rehears
 	result = result.DeepCopy()
 	covered := fmt.Sprintf("%d of %s", result.RehearsedPods, count(result.Pods, "pod"))
 	switch {
-	case why.reason == schedulesAlike:
+	case why.reason == schedulesAlike || why.reason == profilesUnused:
 		result.Message = f.clause(why)
 	case result.Verdict == v1alpha1.RehearsalHarmful:
 		result.Message = "in a rehearsal, " + strings.Join(harmClauses(result), ", ")
+	case result.Verdict == v1alpha1.RehearsalSafe && result.RehearsedPods < result.Pods:
+		result.Message = fmt.Sprintf("its rehearsal found no harm to %s, and the others need none, because it cannot change which nodes they may take", covered)
 	case result.Error != "" && result.RehearsedPods == 0:
 		result.Message = "it was not rehearsed, because " + schedlog.Clip(result.Error)
 	case result.Error != "":
@@ -44,16 +45,20 @@ func (f facts) worded(result *v1alpha1.Rehearsal, why finding) *v1alpha1.Rehears
 	return result
 }
 
-// withDoubt gives an error to a check for stranded pods that names none, and yet has not cleared them all.
-func withDoubt(result *v1alpha1.Rehearsal) *v1alpha1.Rehearsal {
+// checkDoubt says why a check for stranded pods that names none has not cleared them all. It is empty if it has.
+func checkDoubt(result *v1alpha1.Rehearsal) string {
 	switch {
-	case result.Error != "" || len(result.Findings) > 0:
+	case result.Error != "" || len(result.Findings) > 0 || result.Verdict == v1alpha1.RehearsalSafe:
+		return result.Error
 	case result.Verdict == v1alpha1.RehearsalHarmful:
-		result.Error = "the check found stranded pods, but could not name them"
+		return "the check found stranded pods, but could not name them"
 	case result.OutOfTime:
-		result.Error = fmt.Sprintf("the check ran out of time after %d of %s", result.RehearsedPods, count(result.Pods, "pod"))
+		return fmt.Sprintf("the check ran out of time after %d of %s", result.RehearsedPods, count(result.Pods, "pod"))
+	case result.NotCovered != "":
+		return "the check cannot cover " + result.NotCovered
+	default:
+		return ""
 	}
-	return result
 }
 
 // harmClauses has a clause for each finding, and gives the cause of the first.
@@ -68,6 +73,9 @@ func harmClauses(result *v1alpha1.Rehearsal) []string {
 			pods = "an additional pod"
 		}
 		part := fmt.Sprintf("%s of %s would %s", pods, schedlog.Clip(found.Workload), fate)
+		if found.Problem == "TooSlow" {
+			part = fmt.Sprintf("pods of %s would be scheduled far too slowly", schedlog.Clip(found.Workload))
+		}
 		if len(parts) == 0 {
 			part += " (" + schedlog.Clip(found.Message) + ")"
 		}
@@ -95,7 +103,17 @@ func rehearsalClause(found finding) string {
 		return fmt.Sprintf("its rehearsal has placed %d of %d pods", found.done, found.total)
 	case schedulesAlike:
 		return "it needs no rehearsal, because it changes nothing that decides where pods go"
-	case rehearsalSays:
+	case profilesUnused:
+		return "it needs no rehearsal, because no pod names its profiles"
+	case approvedAnyway:
+		return "it was approved, although " + cmp.Or(found.subject, "it was not rehearsed")
+	case servedBefore:
+		return "it went ahead as a return to what had served before, although " + found.subject
+	case onlyFollows:
+		return "it went ahead because it only follows the cluster or a Secret, although " + found.subject
+	case noOtherScheduler:
+		return "it went ahead because the cluster had no scheduler, although " + found.subject
+	case rehearsalSays, notShownSafe:
 		return cmp.Or(found.subject, "its rehearsal has no result")
 	case harmStands:
 		return "an earlier rehearsal found harm, and this time " + found.subject
@@ -121,9 +139,13 @@ func rehearsalClause(found finding) string {
 	return ""
 }
 
-// strandingPods is reported only once it has been true.
+// strandingPods is reported only once it has been true or unknown.
 func (f facts) strandingPods() (c condition, reported bool) {
 	stranding, watch := conditionOf(v1alpha1.ConditionStrandingPods), f.watch()
+	if cause := f.whyStrandingUnknown(); cause != "" {
+		return stranding.unknown(v1alpha1.ReasonCheckInconclusive, "It is not known whether revision %s leaves pods pending that the one before it would place, because %s.",
+			f.status.CurrentRevision, schedlog.Clip(cause)), true
+	}
 	if watch == nil || len(watch.Stranded) == 0 {
 		return stranding.no(v1alpha1.ReasonAsExpected, ""), Condition(f.status, v1alpha1.ConditionStrandingPods).Type != ""
 	}
@@ -135,11 +157,38 @@ func (f facts) strandingPods() (c condition, reported bool) {
 	}
 	previous, undo := "the default preset", "Undo the edit in spec"
 	if watch.Previous != "" {
-		command := strings.Join(slices.DeleteFunc([]string{names.OperatorName, "rollback", f.Config.Name, "--to", watch.Previous}, func(word string) bool { return word == v1alpha1.PrimaryName }), " ")
-		previous, undo = "revision "+watch.Previous, "Undo the edit with '"+command+"'"
+		previous, undo = "revision "+watch.Previous, fmt.Sprintf("Undo the edit with '%s --to %s'", f.command("rollback"), watch.Previous)
 	}
 	return stranding.yes(v1alpha1.ReasonRefusedByEdit, "Revision %s leaves pods of %s pending, which %s would place. %s, or change those pods.",
 		f.status.CurrentRevision, schedlog.Clip(strings.Join(workloads, ", ")), previous, undo), true
+}
+
+func (f facts) whyStrandingUnknown() string {
+	switch watch, last := f.watch(), f.goodOutcome(f.status.CurrentRevision); {
+	case watch == nil || len(watch.Stranded) > 0:
+		return ""
+	case watch.Error == "" && !f.WaitingKnown && last != nil && f.reached(f.deadline(shortLimit, last.FinishedAt.Time)):
+		return "the operator cannot list the pending pods"
+	default:
+		return watch.Error
+	}
+}
+
+// safeToTakeOver is reported only for a standby whose daily rehearsal has had a result.
+func (f facts) safeToTakeOver() (c condition, reported bool) {
+	safe, check := conditionOf(v1alpha1.ConditionSafeToTakeOver), f.standbyCheck()
+	if check == nil || check.Verdict == "" {
+		return condition{}, false
+	}
+	const takesOver = "Revision %s takes over as soon as the other scheduler stops, but %s. "
+	switch check.Verdict {
+	case v1alpha1.RehearsalSafe:
+		return safe.yes(v1alpha1.ReasonAsExpected, "Revision %s was rehearsed again: %s.", check.Revision, check.Message), true
+	case v1alpha1.RehearsalHarmful:
+		return safe.no(v1alpha1.ReasonRehearsalFailed, takesOver+"Fix the spec or those workloads before you stop that scheduler.", check.Revision, check.Message), true
+	default:
+		return safe.unknown(v1alpha1.ReasonRehearsalInconclusive, takesOver+"The rehearsal is tried again each hour.", check.Revision, check.Message), true
+	}
 }
 
 func count(n int32, noun string) string {

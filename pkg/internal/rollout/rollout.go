@@ -18,8 +18,9 @@ import (
 type decision struct {
 	facts
 	mode mode
-	// edit is about the requested revision, serving about the Deployment, and stranding about pending pods.
-	edit, serving, stranding Verdict
+	// edit is about the requested revision, serving about the Deployment, stranding about pending pods, and
+	// takeover about a standby.
+	edit, serving, stranding, takeover Verdict
 }
 
 // Next decides one step for one config.
@@ -35,7 +36,7 @@ func Next(seen Seen, now time.Time) Plan {
 
 // wakeAt is the next time at which the decision may change without any event, or zero.
 func (d decision) wakeAt() (at time.Time) {
-	times := append(d.leftoverTimes(), d.edit.WakeAt, d.serving.WakeAt, d.stranding.WakeAt, d.rival().expires)
+	times := append(d.leftoverTimes(), d.edit.WakeAt, d.serving.WakeAt, d.stranding.WakeAt, d.takeover.WakeAt, d.rival().expires)
 	for _, wait := range d.waits() {
 		times = append(times, wait.stallsAt)
 	}

@@ -54,8 +54,10 @@ type Seen struct {
 	// Refusals says why the API server did not take a child, and Undeleted why it did not delete one, by "Kind/name".
 	Refusals, Undeleted map[string]error
 
-	// Default is the revision of a primary that changes nothing. It is nil for a secondary, and at rest.
+	// Default is the revision of a config that changes nothing but its profiles' names. It is set if NeedsDefault.
 	Default *revisions.Revision
+	// ProfilesUnused is true if no pod names a profile of Requested. It is set only if NeedsProfileUse.
+	ProfilesUnused bool
 	// OperatorImage runs rehearsals. It is empty if the operator does not know it.
 	OperatorImage string
 	// Rehearsals has the news of each rehearsal's pod, by name.

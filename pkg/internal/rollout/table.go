@@ -9,10 +9,10 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 )
 
-// step is where a config stands on one of three tracks, which run side by side.
+// step is where a config stands on one of four tracks, which run side by side.
 type step string
 
-// The steps of the requested revision, those of the Deployment, and those of the watch for stranded pods.
+// The steps of the requested revision, of the Deployment, of the watch for stranded pods, and of a standby's daily rehearsal.
 const (
 	checking  step = "Checking"
 	verifying step = step(v1alpha1.StepVerifying)
@@ -30,6 +30,9 @@ const (
 	unwatched step = "Unwatched"
 	watching  step = "Watching"
 	judging   step = "Judging"
+
+	resting    step = "Resting"
+	rehearsing step = "Rehearsing"
 )
 
 func (f facts) editStep() step {
@@ -73,6 +76,13 @@ func (f facts) watchStep() step {
 	}
 }
 
+func (f facts) standbyStep() step {
+	if check := f.standbyCheck(); check != nil && check.Checking {
+		return rehearsing
+	}
+	return resting
+}
+
 var gates = map[step]gate{
 	checking:  editAsked,
 	rejected:  all(rejectionStands, editAsked, retryDue),
@@ -90,6 +100,9 @@ var gates = map[step]gate{
 	unwatched: atRest,
 	watching:  checkDue,
 	judging:   checkEnds,
+
+	resting:    all(stillStandsBy, standbyCheckDue),
+	rehearsing: all(stillStandsBy, standbyCheckEnds),
 }
 
 // transition is a row of the table. It applies to any of from and any of on and, if Diverted, to one reason.
@@ -108,6 +121,7 @@ var (
 )
 
 // table has every move. A Pending verdict has no row: it leaves the step as it is. docs/rollouts.md draws the table.
+// Each row on cleared, which includes Inconclusive, says what other evidence covers the doubt.
 var table = []transition{
 	{from: []step{checking, rejected}, on: proof, to: []step{verifying}, do: state.startCanary},
 	{from: []step{checking}, on: detour, because: undone, to: []step{rollingBack}, do: state.undoEdit},
@@ -115,26 +129,38 @@ var table = []transition{
 	{from: []step{verifying, verified}, on: detour, because: superseded, to: []step{checking, rejected}, do: state.dropCanary},
 	{from: []step{verifying}, on: detour, because: canaryLost, to: []step{verifying}, do: state.replaceCanary},
 	{from: []step{verifying}, on: detour, because: crowdedOut, to: []step{verifying}, do: state.ignoreOtherPods},
+	// A probe that the canary cannot place, or only by ignoring other pods: the serving scheduler does no better, and the
+	// rehearsal has tried the real pods. No canary: the revision has served. A rehearsal that is not Safe: see judgeRehearsal.
 	{from: []step{verifying}, on: cleared, to: []step{verified}, do: state.passCanary},
 	{from: []step{verifying, verified}, on: fault, to: []step{rejected}, do: state.rejectCanary},
 	{from: []step{verified}, on: detour, because: givesWay, to: []step{off}, do: state.giveWay},
 	{from: []step{verified}, on: proof, to: []step{promoting}, do: state.promote},
 
 	{from: []step{off}, on: proof, to: []step{rollingBack}, do: state.resume},
+	// Too few pods, with nothing to return to: one is ready, and must still answer the probes as the leader.
 	{from: []step{promoting}, on: cleared, to: []step{confirming}, do: state.startConfirming},
+	// A leader that is busy is seen to attempt other pods. One that cannot be offered a probe holds the lease, and its
+	// revision has answered probes as a canary, or has served.
 	{from: []step{confirming}, on: cleared, to: []step{confirmed, watching}, do: state.confirm},
 	{from: []step{confirming}, on: detour, because: otherLeads, to: []step{standby}, do: state.standBy},
 	{from: []step{standby}, on: proof, to: []step{confirming}, do: state.takeTurn},
 	{from: []step{promoting, confirming}, on: fault, to: []step{rollingBack, off}, do: state.rollBack},
 	{from: []step{confirmed, standby, rollingBack, scaling}, on: fault, to: []step{rollingBack}, do: state.rollBack},
+	// Too few pods: the revision is a good one, and ReplicasUnavailable goes on reporting them.
 	{from: []step{rollingBack, scaling}, on: cleared, to: []step{confirmed, standby}, do: state.settle},
 	{from: []step{confirmed, standby}, on: detour, because: replicasChanged, to: []step{scaling}, do: state.startScaling},
 	{from: []step{promoting, confirming, rollingBack, scaling}, on: detour, because: replicasChanged, do: state.setReplicas},
 	{from: []step{promoting, confirming, confirmed, standby, rollingBack, scaling}, on: detour, because: revisionLost, to: []step{off}, do: state.switchOff},
 
 	{from: []step{watching}, on: proof, to: []step{judging}, do: state.startCheck},
+	// A check that cannot tell lets nothing through: StrandingPods is Unknown, and the check is repeated.
 	{from: []step{judging}, on: cleared, to: []step{watching}, do: state.endCheck},
 	{from: []step{watching}, on: detour, because: watchOver, to: []step{unwatched}, do: state.endWatch},
+
+	{from: []step{resting}, on: proof, to: []step{rehearsing}, do: state.startStandbyCheck},
+	// Nor does this one: SafeToTakeOver is Unknown or stays False, and the rehearsal is repeated.
+	{from: []step{rehearsing}, on: cleared, to: []step{resting}, do: state.endStandbyCheck},
+	{from: []step{resting, rehearsing}, on: detour, because: standbyOver, to: []step{resting}, do: state.forgetStandbyCheck},
 }
 
 func rowFor(from step, verdict Verdict) *transition {
@@ -167,10 +193,12 @@ func advance(seen Seen, now time.Time) decision {
 		}
 		s.forgetPlaced()
 		d.stranding = s.walk(facts.watchStep)
+		d.takeover = s.walk(facts.standbyStep)
 	case removed, yielding:
 		*s.status = configStatus{OperatorStatus: s.status.OperatorStatus}
 	case unmanaged:
 		d.stranding = s.windDownWatch()
+		s.status.Rollout.StandbyCheck = nil
 	}
 	s.keepBooks(d.mode)
 	d.facts = s.facts

@@ -28,7 +28,7 @@ func (s state) remember(at step, news learnt) {
 		case news.result == nil:
 		case news.result.Verdict == v1alpha1.RehearsalHarmful:
 			s.rememberHarm()
-		case !cutShort(news.result):
+		case s.disprovesHarm(news.result):
 			digest := s.Requested.SchedulingDigest()
 			s.status.Rollout.HarmfulSettings = slices.DeleteFunc(s.status.Rollout.HarmfulSettings, func(known string) bool { return known == digest })
 		}

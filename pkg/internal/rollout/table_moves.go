@@ -22,7 +22,11 @@ type state struct{ facts }
 func (s state) startCanary(Verdict) {
 	canary := s.newAttempt(s.Requested, v1alpha1.StepVerifying)
 	canary.Swapping = len(s.blockers()) > 0
-	s.status.Rollout.Canary, s.status.Rehearsal = canary, nil
+	s.status.Rollout.Canary = canary
+	// An approved revision is not rehearsed again, so what it was approved against stays on show.
+	if last := s.status.Rehearsal; last != nil && (!s.approved() || last.Revision != canary.Revision) {
+		s.status.Rehearsal = nil
+	}
 }
 
 func (s state) dropCanary(Verdict) { s.status.Rollout.Canary = nil }
@@ -37,14 +41,31 @@ func (s state) ignoreOtherPods(Verdict) {
 	canary.ID, canary.Probes, canary.IgnoresOtherPods = names.Hash(canary.ID), nil, true
 }
 
-func (s state) passCanary(v Verdict) { s.enter(s.canary(), v1alpha1.StepVerified, v) }
+func (s state) passCanary(v Verdict) {
+	canary := s.canary()
+	canary.Unproven = !s.proved()
+	canary.Approved = slices.ContainsFunc(v.doubts, func(found finding) bool { return found.reason == approvedAnyway })
+	if byRehearsal(s.rejection()) {
+		s.forgetRejection(v)
+	}
+	s.enter(canary, v1alpha1.StepVerified, v)
+}
 
 func (s state) rejectCanary(v Verdict) {
-	canary := s.canary()
-	s.reject(canary, v1alpha1.OutcomeRejected, withRealProfiles(s.clause(v.finding), canary), v.Outcome == Retry)
-	if v.reason == rehearsalSays || v.reason == harmStands {
-		rejection := s.status.Rollout.Rejection
+	canary, outcome := s.canary(), v1alpha1.OutcomeRejected
+	if v.reason == notShownSafe {
+		outcome = v1alpha1.OutcomeHeld
+	}
+	s.reject(canary, outcome, withRealProfiles(s.clause(v.finding), canary), v.Outcome == Retry)
+	rejection := s.status.Rollout.Rejection
+	switch v.reason {
+	case notShownSafe:
+		rejection.Reason = v1alpha1.ReasonRehearsalInconclusive
+	case rehearsalSays, harmStands:
 		rejection.Reason, rejection.Nodes = v1alpha1.ReasonRehearsalFailed, s.NodesDigest
+	}
+	if result := s.status.Rehearsal; result != nil && result.Verdict == v1alpha1.RehearsalHarmful {
+		rejection.HarmedWorkloads = harmedWorkloads(result)
 	}
 	s.status.Rollout.Canary = nil
 }
@@ -88,7 +109,8 @@ func (s state) standBy(v Verdict) {
 func (s state) takeTurn(Verdict) {
 	id := s.status.CurrentRevision
 	s.status.Rollout.Promotion = s.newAttempt(s.Revisions[id], v1alpha1.StepConfirming)
-	s.promotion().Warning = s.goodOutcome(id).Message
+	last, attempt := s.goodOutcome(id), s.promotion()
+	attempt.Warning, attempt.Approved, attempt.Unproven = last.Message, last.Approved, last.Unproven
 }
 
 // rollBack returns the Deployment to the last good revision. Where there is none, the pods are removed,
@@ -96,7 +118,8 @@ func (s state) takeTurn(Verdict) {
 func (s state) rollBack(v Verdict) {
 	attempt := s.trial()
 	if attempt == nil {
-		attempt = &v1alpha1.Attempt{Revision: s.status.CurrentRevision, StartedAt: s.goodOutcome(s.status.CurrentRevision).StartedAt}
+		last := s.goodOutcome(s.status.CurrentRevision)
+		attempt = &v1alpha1.Attempt{Revision: last.Revision, StartedAt: last.StartedAt, Approved: last.Approved, Unproven: last.Unproven}
 	}
 	fallback := s.fallback(attempt.Revision)
 	s.reject(attempt, v1alpha1.OutcomeRolledBack, s.clause(v.finding), v.Outcome == Retry || fallback == nil)
@@ -130,8 +153,11 @@ func (s state) startCheck(Verdict) { s.watch().Checking, s.watch().CheckedAt = t
 func (s state) endCheck(v Verdict) {
 	watch, result := s.watch(), v.learnt.result
 	pause := max(checkGap, 2*s.stamp().Sub(watch.CheckedAt.Time))
-	if watch.Checking, watch.Error = false, result.Error; result.Error != "" {
+	if watch.Checking, watch.Error = false, checkDoubt(result); result.Error != "" || watch.Error != "" && (result.OutOfTime || result.Verdict == v1alpha1.RehearsalHarmful) {
 		watch.CheckedAt, pause = metav1.Time{}, max(pause, time.Minute)
+	}
+	if s.reached(watch.Until.Time) {
+		pause = lastRetry
 	}
 	watch.NextCheckAt = metav1.NewTime(s.stamp().Add(min(pause, lastRetry)))
 	for _, found := range result.Findings {
@@ -143,6 +169,25 @@ func (s state) endCheck(v Verdict) {
 }
 
 func (s state) endWatch(Verdict) { s.status.Rollout.StrandingWatch = nil }
+
+func (s state) startStandbyCheck(Verdict) {
+	revision, _ := s.successor()
+	check := cmp.Or(s.standbyCheck(), &v1alpha1.StandbyCheck{Revision: revision.ID})
+	check.Checking, check.CheckedAt, s.status.Rollout.StandbyCheck = true, s.stamp(), check
+}
+
+func (s state) endStandbyCheck(v Verdict) {
+	check, result, pause := s.standbyCheck(), v.learnt.result, standbyRetry
+	if result.Verdict == v1alpha1.RehearsalSafe {
+		pause = standbyPeriod
+	}
+	if result.Verdict != v1alpha1.RehearsalInconclusive || check.Verdict != v1alpha1.RehearsalHarmful {
+		check.Verdict, check.Message = result.Verdict, result.Message
+	}
+	check.Checking, check.NextCheckAt = false, metav1.NewTime(s.stamp().Add(pause))
+}
+
+func (s state) forgetStandbyCheck(Verdict) { s.status.Rollout.StandbyCheck = nil }
 
 func (f facts) newAttempt(revision *revisions.Revision, step v1alpha1.Step) *v1alpha1.Attempt {
 	// The stored status is part of the ID, so a decision that is made twice names the same pods.
@@ -189,7 +234,7 @@ func (s state) reject(attempt *v1alpha1.Attempt, outcome v1alpha1.Outcome, cause
 		rejection.Reason = v1alpha1.ReasonRolledBack
 	}
 	if earlier := s.status.Rollout.Rejection; earlier != nil && earlier.Revision == attempt.Revision {
-		rejection.Attempts += earlier.Attempts
+		rejection.Attempts, rejection.HarmedWorkloads = earlier.Attempts+1, earlier.HarmedWorkloads
 	}
 	if retried {
 		rejection.RetryAt = new(metav1.NewTime(s.stamp().Add(backoff(rejection))))

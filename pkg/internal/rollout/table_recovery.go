@@ -13,13 +13,15 @@ import (
 // Record is the part of a status that the Deployment does not show. Backups usually leave the status out, so a copy
 // is stored with the serving revision. Later releases have to read its JSON.
 type Record struct {
-	History      []v1alpha1.RevisionOutcome `json:"history,omitempty"`
-	Rejection    *v1alpha1.Rejection        `json:"rejection,omitempty"`
-	Misplacement *v1alpha1.Misplacement     `json:"misplacement,omitempty"`
+	History         []v1alpha1.RevisionOutcome `json:"history,omitempty"`
+	Rejection       *v1alpha1.Rejection        `json:"rejection,omitempty"`
+	Misplacement    *v1alpha1.Misplacement     `json:"misplacement,omitempty"`
+	HarmfulSettings []string                   `json:"harmfulSettings,omitempty"`
 }
 
 func (f facts) record() Record {
-	return Record{History: f.status.History, Rejection: f.status.Rollout.Rejection, Misplacement: f.status.Rollout.Misplacement}
+	state := &f.status.Rollout
+	return Record{History: f.status.History, Rejection: state.Rejection, Misplacement: state.Misplacement, HarmfulSettings: state.HarmfulSettings}
 }
 
 // statusRestored says whether the status was written for an earlier config of this name. The first release did not say for which.
@@ -46,6 +48,9 @@ func (s state) recoverStatus() {
 			books.Rejection, books.Misplacement = nil, nil
 		}
 		books.Rejection, books.Misplacement = cmp.Or(books.Rejection, record.Rejection.DeepCopy()), cmp.Or(books.Misplacement, record.Misplacement.DeepCopy())
+		if len(books.HarmfulSettings) == 0 {
+			books.HarmfulSettings = slices.Clone(record.HarmfulSettings)
+		}
 	}
 	if (lost || s.InheritedDeployment) && s.Deployment != nil && deployed(s.status) == "" {
 		s.followDeployment()
@@ -55,6 +60,7 @@ func (s state) recoverStatus() {
 // forgetWorkInFlight keeps a restored status's revision only if there is no Deployment to say better.
 func (s state) forgetWorkInFlight() {
 	s.status.Rollout.Canary, s.status.Rollout.StrandingWatch, s.status.Rollout.ShortSince = nil, nil, nil
+	s.forgetStandbyCheck(Verdict{})
 	if s.Deployment != nil {
 		s.switchOff(Verdict{})
 	}
@@ -82,5 +88,6 @@ func (s state) followDeployment() {
 	if s.goodOutcome(id) == nil && s.Revisions[id] != nil && fallback != nil {
 		s.status.CurrentRevision, s.status.Profiles = fallback.ID, fallback.Profiles
 		s.status.Rollout.Promotion = s.newAttempt(s.Revisions[id], v1alpha1.StepPromoting)
+		s.promotion().Unproven = true // Its verdict is lost.
 	}
 }

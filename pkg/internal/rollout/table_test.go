@@ -173,7 +173,7 @@ func (s *simulation) checkDecision(seen Seen, plan Plan) {
 	if d.mode != managed {
 		return
 	}
-	for _, verdict := range []Verdict{d.edit, d.serving, d.stranding} {
+	for _, verdict := range []Verdict{d.edit, d.serving, d.stranding, d.takeover} {
 		if verdict.Outcome != Pending || verdict.awaits == "" && !verdict.WakeAt.After(s.now) {
 			t.Fatalf("the table stopped at %+v: %s", verdict, plan.Status.TaskSummary)
 		}

@@ -88,7 +88,7 @@ func (d decision) wanted() (plan Plan) {
 }
 
 func (d decision) wantedWhileManaged() Plan {
-	stored, needed := d.storedStatus(), d.serving.needing(d.edit.needs).needing(d.stranding.needs).needs
+	stored, needed := d.storedStatus(), d.serving.needing(d.edit.needs).needing(d.stranding.needs).needing(d.takeover.needs).needs
 	plan := Plan{
 		Hold: true, Identity: true, Record: d.record(), SelfPlaced: d.status.Rollout.Misplacement != nil,
 		Probes: needed.probes, Rehearsals: append(needed.rehearsals, d.unstoredResult(stored)...), Probing: needed.probing, WatchActivity: needed.activity,

@@ -55,6 +55,7 @@ func newWorld(t *testing.T) *world {
 		Replicas:      2,
 		Revisions:     map[string]*revisions.Revision{},
 		OperatorImage: "operator",
+		WaitingKnown:  true,
 		Rehearsals:    map[string]RehearsalNews{},
 		Others:        map[string]Claim{},
 		Nodes:         map[string]*corev1.Node{},

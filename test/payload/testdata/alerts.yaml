@@ -56,6 +56,26 @@ tests:
   alert_rule_test:
   - {eval_time: 16m, alertname: SchedulerConfigDegraded, exp_alerts: [{exp_labels: {severity: warning, config: cluster}}]}
   - {eval_time: 16m, alertname: SchedulerStrandingPods, exp_alerts: []}
+- name: a hold that lasts raises an alert, and one that a retry ends does not
+  interval: 1m
+  input_series:
+  - series: kube_scheduler_operator_config_edit_held{pod="a",config="cluster"}
+    values: 1x20
+  - series: kube_scheduler_operator_config_edit_held{pod="a",config="batch"}
+    values: 1x5 0x15
+  alert_rule_test:
+  - {eval_time: 9m, alertname: SchedulerEditHeld, exp_alerts: []}
+  - {eval_time: 11m, alertname: SchedulerEditHeld, exp_alerts: [{exp_labels: {severity: warning, config: cluster}}]}
+- name: a standby is harmful only once a rehearsal has found harm
+  interval: 1m
+  input_series:
+  - series: kube_scheduler_operator_config_condition{pod="a",config="cluster",condition="SafeToTakeOver",reason="RehearsalInconclusive"}
+    values: 0x9 stale
+  - series: kube_scheduler_operator_config_condition{pod="a",config="cluster",condition="SafeToTakeOver",reason="RehearsalFailed"}
+    values: _x10 0x10
+  alert_rule_test:
+  - {eval_time: 9m, alertname: SchedulerStandbyHarmful, exp_alerts: []}
+  - {eval_time: 16m, alertname: SchedulerStandbyHarmful, exp_alerts: [{exp_labels: {severity: warning, config: cluster}}]}
 - name: stranded pods raise one alert a config, until they are gone
   interval: 1m
   input_series:

@@ -12,8 +12,11 @@ const (
 	ConditionActive = "Active"
 	// ConditionUpgradeable is true when the next Kubernetes minor is safe.
 	ConditionUpgradeable = "Upgradeable"
-	// ConditionStrandingPods is true while pods are pending that the previous revision would place. It is absent until it first is.
+	// ConditionStrandingPods is true while pods are pending that the previous revision would place. It is unknown
+	// while that cannot be checked, and absent until it is first true or unknown.
 	ConditionStrandingPods = "StrandingPods"
+	// ConditionSafeToTakeOver has the verdict of a standby's daily rehearsal. It is absent without one.
+	ConditionSafeToTakeOver = "SafeToTakeOver"
 )
 
 // The reasons of a config's conditions. docs/conditions.md says what to do about each.
@@ -47,7 +50,8 @@ const (
 	ReasonOtherSchedulerWithOwnLease = "OtherSchedulerWithOwnLease"
 	ReasonLeaseNotHeld               = "LeaseNotHeld"
 
-	ReasonRefusedByEdit = "RefusedByEdit"
+	ReasonRefusedByEdit     = "RefusedByEdit"
+	ReasonCheckInconclusive = "CheckInconclusive"
 
 	ReasonUnmanaged       = "Unmanaged"
 	ReasonVersionPinned   = "VersionPinned"

@@ -112,8 +112,8 @@ type KubeSchedulerOperatorConfigSpec struct {
 	RolloutPolicy RolloutPolicy `json:"rolloutPolicy,omitempty"`
 
 	// rehearsalPolicy says what becomes of an edit that, in a copy of the cluster, strands or misplaces the
-	// cluster's workloads. Enforce (the default) rejects it, Warn lets it through with warnings, and Skip
-	// does not rehearse it.
+	// cluster's workloads. Enforce (the default) rejects it, and holds an edit whose rehearsal cannot tell. Warn lets
+	// both through with warnings, and Skip does not rehearse.
 	RehearsalPolicy RehearsalPolicy `json:"rehearsalPolicy,omitempty"`
 
 	// forceRedeploymentReason is free text. Any change to it restarts the scheduler, and retries an edit

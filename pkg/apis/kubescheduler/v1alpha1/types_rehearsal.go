@@ -20,7 +20,7 @@ const (
 type RehearsalVerdict string
 
 const (
-	// RehearsalSafe means that every workload was rehearsed, and nothing was found.
+	// RehearsalSafe means that nothing was found, and that every workload was rehearsed which the edit could harm.
 	RehearsalSafe RehearsalVerdict = "Safe"
 	// RehearsalHarmful means that there is a finding.
 	RehearsalHarmful RehearsalVerdict = "Harmful"
@@ -62,6 +62,11 @@ type Rehearsal struct {
 	// notCovered names a workload that cannot be rehearsed, and says why.
 	NotCovered string `json:"notCovered,omitempty"`
 
+	// notCoveredWorkloads names all such workloads. It is empty if there are too many, or if there is a finding.
+	//
+	// +listType=atomic
+	NotCoveredWorkloads []string `json:"notCoveredWorkloads,omitempty"`
+
 	// outOfTime is true if the rehearsal stopped before it had reached every workload.
 	OutOfTime bool `json:"outOfTime,omitempty"`
 
@@ -80,7 +85,7 @@ type RehearsalFinding struct {
 	// workload is NAMESPACE/KIND/NAME of the pods' top owner.
 	Workload string `json:"workload"`
 
-	// problem is Unschedulable or Misplaced.
+	// problem is Unschedulable, Misplaced or TooSlow.
 	Problem string `json:"problem"`
 
 	// pods is how many of its pods have the problem.
@@ -105,6 +110,27 @@ const (
 	// RehearsalEnded means that status.rehearsal has the result.
 	RehearsalEnded RehearsalProgress = "Ended"
 )
+
+// StandbyCheck is the daily rehearsal of a revision that waits for the stock scheduler to stop.
+type StandbyCheck struct {
+	// revision is what stands by.
+	Revision string `json:"revision"`
+
+	// checkedAt is when the last rehearsal began.
+	CheckedAt metav1.Time `json:"checkedAt,omitzero"`
+
+	// checking is true while that rehearsal runs.
+	Checking bool `json:"checking,omitempty"`
+
+	// nextCheckAt is when the next one is due.
+	NextCheckAt metav1.Time `json:"nextCheckAt,omitzero"`
+
+	// verdict is that of the last rehearsal that ended. Only Safe replaces Harmful.
+	Verdict RehearsalVerdict `json:"verdict,omitempty"`
+
+	// message says that rehearsal's result in words.
+	Message string `json:"message,omitempty"`
+}
 
 // StrandingWatch looks, after a rollout, for pending pods that the replaced revision would have placed.
 type StrandingWatch struct {

@@ -50,7 +50,7 @@ type RevisionOutcome struct {
 	// revision is the hash of all that reaches the scheduler's pod.
 	Revision string `json:"revision"`
 
-	// outcome is Confirmed, Standby, Rejected, RolledBack or Superseded.
+	// outcome is Confirmed, Standby, Held, Rejected, RolledBack or Superseded.
 	Outcome Outcome `json:"outcome"`
 
 	// startedAt is when the rollout began.
@@ -70,6 +70,9 @@ type RevisionOutcome struct {
 
 	// approved is true if the approved-revision annotation let the revision past its rehearsal.
 	Approved bool `json:"approved,omitempty"`
+
+	// unproven is true if the revision was rolled out without a Safe verdict. A return to it is rehearsed.
+	Unproven bool `json:"unproven,omitempty"`
 }
 
 // Outcome is the end of a revision's rollout.
@@ -80,7 +83,9 @@ const (
 	OutcomeConfirmed Outcome = "Confirmed"
 	// OutcomeStandby means that the revision was rolled out while another scheduler led.
 	OutcomeStandby Outcome = "Standby"
-	// OutcomeRejected means that the revision's canary failed, so that it never served.
+	// OutcomeHeld means that the revision's rehearsal could not tell, so that it has not served.
+	OutcomeHeld Outcome = "Held"
+	// OutcomeRejected means that the revision's canary or rehearsal failed, so that it never served.
 	OutcomeRejected Outcome = "Rejected"
 	// OutcomeRolledBack means that the revision failed after it was promoted.
 	OutcomeRolledBack Outcome = "RolledBack"
@@ -100,16 +105,19 @@ type RolloutStatus struct {
 	// promotion is the revision to which the Deployment is being brought.
 	Promotion *Attempt `json:"promotion,omitempty"`
 
-	// rejection is set while spec asks for a revision that has failed, and outlasts a spec that is invalid.
+	// rejection is set while spec asks for a revision that has failed or is held, and outlasts a spec that is invalid.
 	Rejection *Rejection `json:"rejection,omitempty"`
 
 	// harmfulSettings has a digest of the scheduler's file, image, feature gates and Secrets for each of the last ten edits in which
-	// a rehearsal found harm. An edit with the same settings does not go ahead on a rehearsal that cannot run or finish.
+	// a rehearsal found harm. An edit with the same settings stays rejected until a rehearsal covers the harmed workloads.
 	// +listType=atomic
 	HarmfulSettings []string `json:"harmfulSettings,omitempty"`
 
 	// strandingWatch is set for 30 minutes after a rollout, and until five minutes after it last had stranded pods.
 	StrandingWatch *StrandingWatch `json:"strandingWatch,omitempty"`
+
+	// standbyCheck is set once a primary has stood by for a day.
+	StandbyCheck *StandbyCheck `json:"standbyCheck,omitempty"`
 
 	// otherSchedulerSeenAt is when a scheduler without a lease last answered a probe for default-scheduler.
 	OtherSchedulerSeenAt *metav1.Time `json:"otherSchedulerSeenAt,omitempty"`
@@ -180,6 +188,12 @@ type Attempt struct {
 	// rehearsal is Started or Ended, once the canary's rehearsal has come that far.
 	Rehearsal RehearsalProgress `json:"rehearsal,omitempty"`
 
+	// approved is true if the approved-revision annotation has let the revision past its rehearsal.
+	Approved bool `json:"approved,omitempty"`
+
+	// unproven is true if the revision has gone ahead without a Safe verdict.
+	Unproven bool `json:"unproven,omitempty"`
+
 	// warning says what the probes could not verify.
 	Warning string `json:"warning,omitempty"`
 
@@ -196,7 +210,7 @@ type Attempt struct {
 	// anti-affinity, because those left no node for a probe.
 	IgnoresOtherPods bool `json:"ignoresOtherPods,omitempty"`
 
-	// swapping is set for a canary whose profiles are still held by configs that wait for this config's profiles.
+	// swapping is set for a canary whose profiles are still held by configs that are giving them up.
 	Swapping bool `json:"swapping,omitempty"`
 }
 
@@ -252,7 +266,7 @@ const (
 	ProbeUnplaceable ProbeState = "Unplaceable"
 )
 
-// Rejection records that the revision which spec asks for has failed.
+// Rejection records that the revision which spec asks for has failed, or is held.
 type Rejection struct {
 	// revision is what failed.
 	Revision string `json:"revision"`
@@ -260,7 +274,7 @@ type Rejection struct {
 	// policy is the rolloutPolicy under which it failed. Under another one it is tried again.
 	Policy RolloutPolicy `json:"policy,omitempty"`
 
-	// reason is CanaryFailed, RehearsalFailed or RolledBack.
+	// reason is CanaryFailed, RehearsalFailed, RehearsalInconclusive or RolledBack.
 	Reason string `json:"reason"`
 
 	// message is the cause, in the scheduler's or the kubelet's words.
@@ -268,6 +282,11 @@ type Rejection struct {
 
 	// attempts counts the failures so far.
 	Attempts int32 `json:"attempts,omitempty"`
+
+	// harmedWorkloads are those that a rehearsal of the revision found harmed. It is empty unless that named them all.
+	//
+	// +listType=atomic
+	HarmedWorkloads []string `json:"harmedWorkloads,omitempty"`
 
 	// nodes is a digest of the nodes' labels, taints and sizes, if a change to them is a cause for another try.
 	Nodes string `json:"nodes,omitempty"`

@@ -18,9 +18,11 @@ var (
 		"A config's condition: 1 if it is true, otherwise 0.", []string{"config", "condition", "reason"}, nil)
 	revisionMetric = prometheus.NewDesc(serving.MetricPrefix+"config_revision_info",
 		"The revision that a config runs. Always 1.", []string{"config", "revision"}, nil)
+	heldMetric = prometheus.NewDesc(serving.MetricPrefix+"config_edit_held",
+		"1 while a config's edit is held because its rehearsal could not tell, otherwise 0.", []string{"config"}, nil)
 
 	countedOutcomes = []v1alpha1.Outcome{
-		v1alpha1.OutcomeConfirmed, v1alpha1.OutcomeStandby, v1alpha1.OutcomeRejected, v1alpha1.OutcomeRolledBack, v1alpha1.OutcomeSuperseded,
+		v1alpha1.OutcomeConfirmed, v1alpha1.OutcomeStandby, v1alpha1.OutcomeHeld, v1alpha1.OutcomeRejected, v1alpha1.OutcomeRolledBack, v1alpha1.OutcomeSuperseded,
 	}
 )
 
@@ -78,6 +80,7 @@ func (m *metrics) Describe(descriptions chan<- *prometheus.Desc) {
 	descriptions <- rolloutsMetric
 	descriptions <- conditionMetric
 	descriptions <- revisionMetric
+	descriptions <- heldMetric
 }
 
 // Collect is part of prometheus.Collector.
@@ -98,6 +101,11 @@ func (m *metrics) Collect(samples chan<- prometheus.Metric) {
 			}
 			samples <- prometheus.MustNewConstMetric(conditionMetric, prometheus.GaugeValue, value, config.Name, condition.Type, condition.Reason)
 		}
+		var held float64
+		if r := config.Status.Rollout.Rejection; r != nil && r.Reason == v1alpha1.ReasonRehearsalInconclusive && r.Revision == config.Status.RequestedRevision {
+			held = 1
+		}
+		samples <- prometheus.MustNewConstMetric(heldMetric, prometheus.GaugeValue, held, config.Name)
 		if revision := config.Status.CurrentRevision; revision != "" {
 			samples <- prometheus.MustNewConstMetric(revisionMetric, prometheus.GaugeValue, 1, config.Name, revision)
 		}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
@@ -18,6 +17,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rehearsal/inpod"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rehearsal/report"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rehearsal/virtual"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/revisions"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/reconcile"
 )
@@ -30,8 +30,13 @@ func (c *Controller) observeRehearsals(ctx context.Context, seen *rollout.Seen) 
 	status := &seen.Config.Status
 	seen.OperatorImage = c.compiler.operatorImage()
 	if seen.NeedsDefault() {
-		seen.Default, _ = c.compiler.Compile(&config{ObjectMeta: metav1.ObjectMeta{Name: seen.Config.Name}})
+		var profiles []string
+		if seen.Requested != nil {
+			profiles = seen.Requested.Profiles
+		}
+		seen.Default, _ = revisions.Default(seen.Config.Name, profiles, c.compiler.Environment())
 	}
+	seen.ProfilesUnused = seen.NeedsProfileUse() && c.unused(ctx, seen.Requested.Profiles)
 
 	harmful := status.Rehearsal != nil && status.Rehearsal.Verdict == v1alpha1.RehearsalHarmful && (status.Rollout.Canary != nil || status.Rollout.Rejection != nil)
 	seen.Rehearsals = map[string]rollout.RehearsalNews{}
@@ -86,7 +91,7 @@ func rehearsalObjects(build operand.Builder, wanted rollout.Rehearsal, seen roll
 	job := inpod.Job{
 		Name: wanted.Name, Config: seen.Config.Name, Image: seen.OperatorImage, PullSecrets: pullSecrets, Size: size,
 		Schedulers: []inpod.Scheduler{
-			{Label: "the baseline", Revision: wanted.Baseline, Stored: true},
+			{Label: "the baseline", Revision: wanted.Baseline, Stored: true, Config: wanted.BaselineOf},
 			{Label: "the edit", Revision: wanted.Candidate, Stored: true},
 		},
 		Options:   rehearsal.Options{Scenario: report.Restart, Runs: 1, Limit: rehearsalTime, VerdictOnly: true},

@@ -52,6 +52,24 @@ func (c *Controller) findStranded(ctx context.Context, name string, profiles []s
 	return stranded
 }
 
+// unused says whether it is certain that no pod names any of the profiles.
+func (c *Controller) unused(ctx context.Context, profiles []string) bool {
+	ctx, cancel := context.WithTimeout(ctx, strandedTimeout)
+	defer cancel()
+	return !slices.ContainsFunc(profiles, func(profile string) bool {
+		pods, err := c.kube.CoreV1().Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{
+			FieldSelector: fields.AndSelectors(
+				fields.OneTermEqualSelector("spec.schedulerName", profile), fields.OneTermNotEqualSelector("metadata.namespace", names.Namespace),
+			).String(),
+			Limit: 1,
+		})
+		if err != nil {
+			klog.ErrorS(err, "Cannot list the pods of a new profile", "profile", profile)
+		}
+		return err != nil || len(pods.Items) > 0 || pods.Continue != ""
+	})
+}
+
 // strandedAnswers keeps a config that syncs often from listing pods as often.
 type strandedAnswers struct {
 	mu       sync.Mutex

@@ -50,6 +50,8 @@ type Scheduler struct {
 	Revision *revisions.Revision
 	// Stored mounts the revision's own copies of its Secrets, in place of the originals.
 	Stored bool
+	// Config is the config that has those copies, if it is not the job's.
+	Config string
 }
 
 // SchedulerContainer names the container of a job's nth scheduler.

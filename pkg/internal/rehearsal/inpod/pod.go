@@ -1,6 +1,7 @@
 package inpod
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -74,7 +75,7 @@ func (j Job) addScheduler(pod *corev1.PodSpec, n int) {
 	})
 	mount(pod, "files", filesDir, j.files(name, configFile, kubeconfigFile))
 	mount(pod, "tmp", "/tmp", corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
-	for i, secret := range scheduler.Revision.SecretMounts(j.Config) {
+	for i, secret := range scheduler.Revision.SecretMounts(cmp.Or(scheduler.Config, j.Config)) {
 		source := &corev1.SecretVolumeSource{SecretName: secret.Original}
 		if scheduler.Stored {
 			source.SecretName = secret.Copy

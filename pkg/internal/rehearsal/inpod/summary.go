@@ -94,8 +94,22 @@ func summaryOf(result *report.Report) *v1alpha1.Rehearsal {
 			})
 		}
 	}
-	summary.HarmedWorkloads = int32(harmed.Len())
+	if summary.HarmedWorkloads = int32(harmed.Len()); harmed.Len() == 0 {
+		summary.NotCoveredWorkloads = workloadsOf(coverage.NotCovered)
+	}
 	return summary
+}
+
+// workloadsOf names all the workloads or, where they would take over a quarter of the message, none.
+func workloadsOf(notes []report.Note) []string {
+	workloads := sets.New[string]()
+	for _, note := range notes {
+		workloads.Insert(short(note.Workload))
+	}
+	if list := sets.List(workloads); len(list) > 0 && len(strings.Join(list, `","`)) <= maxSummary/4 {
+		return list
+	}
+	return nil
 }
 
 // broadFirst puts the worst finding of each kind of workload in each namespace before the rest, so that twenty
