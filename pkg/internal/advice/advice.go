@@ -100,6 +100,8 @@ func assess(config *v1alpha1.KubeSchedulerOperatorConfig, stored history.Specs, 
 		return Assessment{Succeeded, "The scheduler is removed: set managementState: Managed to bring it back."}
 	case history.Yielding(config):
 		return Assessment{Succeeded, "Edits have no effect while OpenShift's own scheduler operator is installed: set takeover: Always to run beside it."}
+	case rollout.Condition(status, v1alpha1.ConditionSafeToTakeOver).Reason == v1alpha1.ReasonRehearsalFailed:
+		return Assessment{Succeeded, "Your edit has no effect yet, and would now harm workloads: fix it with " + editCommand(config) + " before you stop the other scheduler."}
 	case active.Reason == v1alpha1.ReasonOtherSchedulerWithoutLease:
 		return Assessment{Succeeded, "Edits have no effect while a scheduler without a lease provides default-scheduler: stop it, or use a secondary config."}
 	case active.Reason == v1alpha1.ReasonOtherSchedulerWithOwnLease:

@@ -83,6 +83,11 @@ func TestAdviceAfterARehearsal(t *testing.T) {
 	)
 	const waysOn = "retries by itself, or let it through with 'kube-scheduler-operator approve batch', or undo it with 'kube-scheduler-operator rollback batch'."
 	wasApproved := func(c *config) { c.Status.History[0].Approved = true }
+	unsafeStandby := func(c *config) {
+		for kind, reason := range map[string]string{v1alpha1.ConditionActive: v1alpha1.ReasonLeaseHeldByOtherScheduler, v1alpha1.ConditionSafeToTakeOver: v1alpha1.ReasonRehearsalFailed} {
+			rollout.SetCondition(&c.Status, operatorv1alpha1.OperatorCondition{Type: kind, Status: operatorv1alpha1.ConditionFalse, Reason: reason}, metav1.Time{})
+		}
+	}
 	conflict := func(c *config) {
 		c.Status.RequestedRevision = "next"
 		holds(c, v1alpha1.ConditionDegraded, v1alpha1.ReasonProfileConflict)
@@ -115,6 +120,7 @@ func TestAdviceAfterARehearsal(t *testing.T) {
 		"a hold that is approved is about to end":                    {rehearsed(held, approving("bad")), Underway, "is approved"},
 		"a rejection that is approved is about to end":               {rehearsed(harmful, rejected, approving("bad")), Underway, "is approved"},
 		"an approved revision is not called safe":                    {rehearsed(absent, wasApproved), Succeeded, "by an approval"},
+		"a standby that would do harm is not urged on":               {rehearsed(unsafeStandby), Succeeded, "before you stop the other scheduler"},
 		"a profile may yet be handed over":                           {rehearsed(conflict), Blocked, "goes ahead by itself"},
 	} {
 		t.Run(name, func(t *testing.T) {
