@@ -9,12 +9,14 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	operatorv1alpha1 "github.com/openshift/api/operator/v1alpha1"
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 
@@ -162,6 +164,8 @@ func replaceSpec(ctx context.Context, clients *connect.Clients, config *v1alpha1
 	if latest.UID != config.UID || latest.Generation != config.Generation {
 		return nil, errors.New("it was edited meanwhile, so nothing was written; look at its status, and run rollback again")
 	}
+	// The decoder notes what it could not read under a key that cannot be stored.
+	maps.DeleteFunc(latest.Annotations, func(key, _ string) bool { return len(validation.IsQualifiedName(strings.ToLower(key))) > 0 })
 	metav1.SetMetaDataAnnotation(&latest.ObjectMeta, v1alpha1.ApprovedRevisionAnnotation, target)
 	patch, err := json.Marshal([]map[string]any{
 		// The API server takes this as a precondition.
