@@ -59,7 +59,7 @@ func TestPayload(t *testing.T) {
 		c.wantWords(c.mounted(c.serving(primary)), "MostAllocated")
 		c.wantRehearsed(primary)
 	})
-	c.step("an upgrade stays healthy and reports its version last", func(c *cluster) { upgrade(c, first, second) })
+	c.step("an upgrade beside a pod that cannot be replayed stays healthy, and reports its version last", func(c *cluster) { upgrade(c, first, second) })
 }
 
 // newRelease gives the node's two images further names, which are all that the operator can tell images apart by.
@@ -99,6 +99,8 @@ func addOpenShiftAPIs(c *cluster) {
 func upgrade(c *cluster, from, to release) {
 	c.edit(primary, "{takeover: Always}")
 	c.serving(primary)
+	node := c.kubectl("get", "nodes", "--output=jsonpath={.items[0].metadata.name}")
+	c.must(sandbox.AddUnreplayableWorkload(c.t.Context(), c.kube, c.newNamespace(), idlePod(corev1.DefaultSchedulerName).Spec, node))
 	operators := c.dynamic.Resource(clusterOperators)
 	start, err := operators.Get(c.t.Context(), "scheduler", metav1.GetOptions{})
 	c.must(err)

@@ -67,6 +67,7 @@ func TestOneSchedulerForEachProfile(t *testing.T) {
 		c.stream("shared")
 		c.edit(owner, specWithProfiles("shared", owner))
 		c.edit(rival, specWithProfiles(rival))
+		c.commandSays("status "+owner+" --wait", 0, "is in effect")
 		c.serving(rival)
 		c.serving(owner)
 		c.wantBoundBy(owner, "shared")

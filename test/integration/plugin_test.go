@@ -20,6 +20,7 @@ func TestPluginAndCompletion(t *testing.T) {
 
 	for line, want := range map[string]string{
 		"status cl":       "cluster\n",
+		"approve cl":      "cluster\n",
 		"diff --name cl":  "cluster\n",
 		"rollback --to ":  revision,
 		"diff ":           revision,

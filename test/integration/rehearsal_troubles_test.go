@@ -17,14 +17,14 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/test/internal/sandbox"
 )
 
-func TestARehearsalInTroubleHoldsNothingUp(t *testing.T) {
+func TestARehearsalInTroubleHoldsTheEditButNoRollback(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
 	image := newSwitchedImage(c, "example.com/switched")
 	edits := 0
 	nextSpec := func() string {
 		edits++
-		return fmt.Sprintf("{replicas: 1, imagePullSpec: %s, kubeSchedulerConfig: {percentageOfNodesToScore: %d}}", image.name, 50+edits)
+		return avoiding(fmt.Sprint("label-", edits), "imagePullSpec: "+image.name+", ")
 	}
 	c.create(primary, nextSpec())
 	c.serving(primary)
@@ -50,7 +50,10 @@ func TestARehearsalInTroubleHoldsNothingUp(t *testing.T) {
 	} {
 		c.scenario("one that "+words, func(_ *testing.T, c *cluster) {
 			disturb(c, held(c))
-			c.wantGoneAheadUnrehearsed(words)
+			c.wantHeld("not rehearsed", words)
+			c.commandSays("rollback", 0)
+			c.serving(primary)
+			c.awaitNoRehearsal()
 		})
 	}
 	c.scenario("a rollback does not wait for one that hangs", func(_ *testing.T, c *cluster) {
@@ -78,39 +81,29 @@ func TestARehearsalInTroubleHoldsNothingUp(t *testing.T) {
 		c.awaitNoRehearsal()
 		c.serving(primary)
 	})
-	c.scenario("one that admission refuses", func(_ *testing.T, c *cluster) {
+	c.scenario("one that admission refuses holds the edit until it is admitted", func(_ *testing.T, c *cluster) {
 		const words = "no rehearsals here"
-		defer c.obstruct(denial(`{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}`,
-			"object.metadata.name.contains('-rehearsal-') || object.metadata.name == 'trial'", words, c.podTrial()...))()
+		admit := c.obstruct(denial(`{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}`,
+			"object.metadata.name.contains('-rehearsal-') || object.metadata.name == 'trial'", words, c.podTrial()...))
+		defer admit()
 		c.must(c.replaceSpec(primary, nextSpec()))
-		c.wantGoneAheadUnrehearsed(words)
+		c.wantHeld("not rehearsed", words)
+		admit()
+		c.awaitConfirmedAfterRetries()
+		c.must(differs(v1alpha1.RehearsalSafe, c.AwaitConfig(primary).Status.Rehearsal.Verdict))
 	})
-	c.scenario("one that has no room holds up neither an edit nor a rollback", func(t *testing.T, c *cluster) {
+	c.scenario("one that has no room holds an edit until it is approved, and no rollback", func(t *testing.T, c *cluster) {
 		previous := c.serving(primary).Status.CurrentRevision
 		c.leaveMemory("60Mi")
 		before := c.podNamesWhere(metav1.NamespaceDefault, "")
 		c.must(c.replaceSpec(primary, nextSpec()))
-		c.wantGoneAheadUnrehearsed("got no node", "Insufficient memory")
+		c.wantHeld("not rehearsed", "got no node", "Insufficient memory")
+		c.approve()
 		c.wantRollbackTo(previous)
 		if after := c.podNamesWhere(metav1.NamespaceDefault, ""); !slices.Equal(before, after) {
 			t.Errorf("the users' pods were %v, and are %v", before, after)
 		}
 	})
-}
-
-func (c *cluster) wantGoneAheadUnrehearsed(causes ...string) {
-	c.t.Helper()
-	confirmed := c.awaitConfirmed()
-	result := confirmed.Status.Rehearsal
-	if result == nil || result.Verdict != v1alpha1.RehearsalInconclusive {
-		c.t.Fatalf("status.rehearsal is %+v, want it inconclusive", result)
-	}
-	for _, words := range append(causes, "not rehearsed") {
-		if !strings.Contains(result.Message, words) || !strings.Contains(warningsOf(confirmed), words) {
-			c.t.Errorf("the rehearsal says %q and the warnings %q, want %q in both", result.Message, warningsOf(confirmed), words)
-		}
-	}
-	c.awaitNoRehearsal()
 }
 
 // leaveMemory fills each node but for so much, or for what a serving pod of ours takes of that.
