@@ -80,8 +80,10 @@ func rehearsalSafe(f facts) Verdict {
 	ended := attempt.Rehearsal == v1alpha1.RehearsalEnded && f.status.Rehearsal != nil
 	safe := &v1alpha1.Rehearsal{Verdict: v1alpha1.RehearsalSafe}
 	switch {
-	case f.rehearsalPolicy() == v1alpha1.RehearsalPolicySkip, f.provedBefore(attempt.Revision), ended && f.status.Rehearsal.Verdict == v1alpha1.RehearsalSafe:
+	case f.rehearsalPolicy() == v1alpha1.RehearsalPolicySkip, ended && f.status.Rehearsal.Verdict == v1alpha1.RehearsalSafe:
 		return pass()
+	case f.provedBefore(attempt.Revision) && (len(f.leaving()) == 0 || f.approved()):
+		return pass() // Its verdict says nothing of the pods that have come to name a later profile.
 	case !ended && f.Requested.SchedulesLike(job.Baseline):
 		return f.concluded(safe, finding{reason: schedulesAlike})
 	case f.approved() && f.status.Rehearsal != nil:
