@@ -33,7 +33,7 @@ func TestGoodEditsAreAccepted(t *testing.T) {
 		c.edit(primary, "preset: HighNodeUtilization")
 		c.wantRolloutWarning(c.wantConfirmedAtFirstTry(), "untolerated taint")
 	})
-	c.step("on a full cluster, which has no room for a rehearsal, once approved", func(_ *testing.T, c *cluster) {
+	c.step("on a full cluster", func(_ *testing.T, c *cluster) {
 		for _, node := range nodes {
 			for range smallNodePods - len(c.podNamesWhere(sandbox.SchedulerNamespace, "spec.nodeName="+node.Name)) {
 				c.placeTenant(node.Name, "1m")
@@ -41,10 +41,10 @@ func TestGoodEditsAreAccepted(t *testing.T) {
 		}
 		// Had the worker come first, the stream's pods would have taken its room, and its kubelet refused the tenants.
 		c.AddNodes(nodes[2])
-		c.edit(primary, "preset: NoScoring")
-		c.wantHeld("got no node")
-		c.approve()
+		// This is about the canary. A rehearsal that finds no room would hold the edit.
+		c.edit(primary, "{preset: NoScoring, rehearsalPolicy: Warn}")
 		c.wantRolloutWarning(c.wantConfirmedAtFirstTry(), "Too many pods")
+		c.edit(primary, "rehearsalPolicy: null")
 		c.deleteTenants()
 		c.AddNodes(sandbox.Node{Name: "roomy", Allocatable: corev1.ResourceList{corev1.ResourcePods: resource.MustParse("2000")}})
 	})
