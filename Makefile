@@ -32,7 +32,7 @@ help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: ## Build bin/kube-scheduler-operator
-	go build -tags $(BUILD_TAGS) -ldflags "-X $(MODULE)/pkg/internal/version.version=$(VERSION)" -o $(BINARY) ./cmd/kube-scheduler-operator
+	go build -tags $(BUILD_TAGS) -ldflags "-X $(MODULE)/pkg/internal/kube/version.version=$(VERSION)" -o $(BINARY) ./cmd/kube-scheduler-operator
 
 image: ## Write a loadable image archive into dist/, without a daemon; name it with IMAGE=NAME:TAG
 	mkdir -p "$(dir $(IMAGE_ARCHIVE))"

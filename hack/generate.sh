@@ -105,5 +105,5 @@ for file in $( (generated_files && cd "$root" && generated_files) | sort -u); do
 		rm "$root/$file"
 	fi
 done
-$verify || (cd "$root" && go run ./pkg/internal/install/generate)
+$verify || (cd "$root" && go run ./pkg/internal/platform/install/generate)
 exit $status

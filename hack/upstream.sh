@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Asks the kube-scheduler of every supported minor what it has, and rewrites pkg/internal/upstream/minors.
+# Asks the kube-scheduler of every supported minor what it has, and rewrites pkg/internal/config/upstream/minors.
 # A version that conda-forge lacks is built from source, in about five minutes on two cores.
 set -euo pipefail
 cd "$(dirname "$0")/.."

@@ -11,7 +11,7 @@ binaries=$(hack/kube-binaries.sh)
 version=$("$binaries/kube-scheduler" --version | cut -d ' ' -f 2)
 work=$(mktemp -d)
 snapshot=$work/shop.json
-cp pkg/internal/rehearsal/testdata/shop.json "$snapshot"
+cp pkg/internal/snapshot/testdata/shop.json "$snapshot"
 trap 'rm -rf "$work"' EXIT
 
 try() (

@@ -31,7 +31,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/status"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/validate"
 	versioncmd "github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/version"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/version"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/version"
 )
 
 func newRootCommand() *cobra.Command {

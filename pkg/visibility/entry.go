@@ -12,8 +12,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/visibility/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/podstate"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
 )
 
 // entry is what the index keeps of a pod. Only blocks and slots ever change.
@@ -44,7 +44,7 @@ func newEntry(pod *corev1.Pod) *entry {
 		created:   pod.CreationTimestamp.Time,
 		name:      pod.Name,
 		namespace: unique.Make(pod.Namespace),
-		scheduler: unique.Make(podstate.QueueName(cmp.Or(pod.Spec.SchedulerName, corev1.DefaultSchedulerName))),
+		scheduler: unique.Make(podinfo.QueueName(cmp.Or(pod.Spec.SchedulerName, corev1.DefaultSchedulerName))),
 		cause:     unique.Make(why),
 	}
 	for _, reference := range keptOwners(pod.OwnerReferences) {
@@ -67,7 +67,7 @@ func trim(pod *corev1.Pod) *corev1.Pod {
 		},
 		Spec: corev1.PodSpec{
 			NodeName:        pod.Spec.NodeName,
-			SchedulerName:   podstate.QueueName(pod.Spec.SchedulerName),
+			SchedulerName:   podinfo.QueueName(pod.Spec.SchedulerName),
 			Priority:        pod.Spec.Priority,
 			SchedulingGates: pod.Spec.SchedulingGates,
 		},

@@ -11,7 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/visibility/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
 )
 
 func TestStates(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/visibility/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/podstate"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
 )
 
 // shelf names a set of queues: the cluster's, or one namespace's.
@@ -35,7 +35,7 @@ func (e *entry) queueIDs() [scopes]queueID {
 
 // requestedQueue returns the queue that a request names.
 func requestedQueue(ctx context.Context, s scope, name string) (queueID, error) {
-	id := queueID{shelf{scope: s}, podstate.QueueName(name)}
+	id := queueID{shelf{scope: s}, podinfo.QueueName(name)}
 	if s == localScope {
 		if id.namespace = request.NamespaceValue(ctx); id.namespace == "" {
 			return queueID{}, apierrors.NewBadRequest("a local queue needs a namespace")

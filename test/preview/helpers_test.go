@@ -16,7 +16,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/test/internal/sandbox"
 )
 
-const shop = "../../pkg/internal/rehearsal/testdata/shop.json"
+const shop = "../../pkg/internal/snapshot/testdata/shop.json"
 
 // command runs the built binary with a home and a folder for temporary files of its own, and no cluster.
 func command(t testing.TB, args ...string) *exec.Cmd {

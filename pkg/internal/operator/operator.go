@@ -15,16 +15,15 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/generated/clientset/versioned/scheme"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/binder"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/cluster"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/version"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/clusteroperator"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/configs"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/envrecord"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/groups"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/schedulercert"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/spreader"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/version"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/platform/cluster"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/selfhosting/binder"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/selfhosting/spreader"
 )
 
 // Options are the operator's settings.
@@ -85,7 +84,7 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) error {
 	envRecord := envrecord.New(clients.Kube, caches, compiler.Environment, log)
 	all.leader = append(all.leader, envRecord.Run)
 	if options.IssueCertificate {
-		all.leader = append(all.leader, schedulercert.New(clients.Kube, caches, log))
+		all.leader = append(all.leader, schedulerCertificate(clients.Kube, caches, log))
 	}
 	if platform.OpenShift {
 		all.leader = append(all.leader, clusteroperator.New(clients, compiler, log).Run)

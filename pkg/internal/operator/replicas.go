@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/podstate"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
 )
 
 const (
@@ -28,7 +28,7 @@ func hasPlainReplica(pods []*corev1.Pod, self string, now time.Time) bool {
 		ownTemplate = pods[i].Labels[template]
 	}
 	return slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
-		gone := podstate.Finished(pod) || pod.DeletionTimestamp != nil && now.Sub(pod.DeletionTimestamp.Time) > lostAfter
+		gone := podinfo.Finished(pod) || pod.DeletionTimestamp != nil && now.Sub(pod.DeletionTimestamp.Time) > lostAfter
 		keyed := pod.Annotations[keyedPathsAnnotation] == "true" || pod.Name == self || ownTemplate != "" && pod.Labels[template] == ownTemplate
 		return pod.Labels["app"] == names.OperatorName && !gone && !keyed
 	})

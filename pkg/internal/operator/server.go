@@ -11,14 +11,14 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/record"
 
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/cluster"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/configs"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/groups"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/guard"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/podrules"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/queues"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/serving"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/serving"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/platform/cluster"
 )
 
 // serve sets up all that is served on the operator's port.

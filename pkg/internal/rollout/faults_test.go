@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
 )
 
 const (

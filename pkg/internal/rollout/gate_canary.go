@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/podstate"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
 )
 
 const maxEvictions = 3
@@ -37,7 +37,7 @@ func canaryStarts(f facts) Verdict {
 // inCanaryGap keeps a burst of edits from starting as many canaries.
 func (f facts) inCanaryGap() bool {
 	return f.pod(f.canaryName()) == nil && !f.reached(f.canary().StepStartedAt.Add(canaryGap)) &&
-		slices.ContainsFunc(f.Pods, func(pod *corev1.Pod) bool { return names.RoleOf(pod) == names.RoleCanary && !podstate.Finished(pod) })
+		slices.ContainsFunc(f.Pods, func(pod *corev1.Pod) bool { return names.RoleOf(pod) == names.RoleCanary && !podinfo.Finished(pod) })
 }
 
 func (f facts) canaryAbsent() Verdict {

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
 )
 
 // editAsked passes when spec asks for a revision that needs a canary.

@@ -8,9 +8,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/podstate"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedlog"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/wording"
 )
 
 var placing = finding{reason: canaryPlacing}
@@ -82,7 +82,7 @@ func (f facts) judgeRefusal(probe v1alpha1.Probe, r reply) (v1alpha1.Probe, Verd
 	case v1alpha1.ProbeContested:
 		return probe, retry(finding{reason: probeRefusedForMore, probe: probe, words: r.words})
 	}
-	probe.Message, probe.Crowded = schedlog.Clip(r.words), crowding.MatchString(r.words)
+	probe.Message, probe.Crowded = wording.Clip(r.words), crowding.MatchString(r.words)
 	if !f.served(probe.Profile) {
 		return f.uncompared(probe)
 	}
@@ -152,7 +152,7 @@ func (f facts) comparisonSilent(r reply) Verdict {
 // waitedForExtender says whether a canary seems to have sat out an extender's timeout before it bound a probe.
 // kube-scheduler does that for each pod in turn, and tells of it only in its log, if at all.
 func (f facts) waitedForExtender(r reply, canary *corev1.Pod) (timeout time.Duration, waited bool) {
-	if canary == nil || !podstate.Ready(canary) {
+	if canary == nil || !podinfo.Ready(canary) {
 		return 0, false
 	}
 	start := slices.MaxFunc([]time.Time{r.offered, podCondition(canary, corev1.PodReady).LastTransitionTime.Time}, time.Time.Compare)

@@ -5,8 +5,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedlog"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/wording"
 )
 
 // starts judges a bound pod that is not ready: whether it still may become so.
@@ -34,10 +34,10 @@ func (f facts) starts(pod *corev1.Pod) Verdict {
 	if readLogAt := f.deadline(logAfter, running.StartedAt.Time); !f.reached(readLogAt) {
 		return pendingUntil(readLogAt, starting)
 	}
-	if line := schedlog.LastLine(f.logOf(pod), missingAccess); line != "" {
+	if line := wording.LastLine(f.logOf(pod), missingAccess); line != "" {
 		return retry(finding{reason: accessMissing, words: line})
 	}
-	late := finding{reason: neverReady, limit: readyLimit, words: schedlog.LastWords(f.logOf(pod))}
+	late := finding{reason: neverReady, limit: readyLimit, words: wording.LastWords(f.logOf(pod))}
 	if r := f.rejection(); r != nil && r.Revision == names.RevisionOf(pod) {
 		late.limit = slowReadyLimit
 	}
@@ -57,7 +57,7 @@ func (f facts) crashed(pod *corev1.Pod) Verdict {
 		}
 		return fail(finding{reason: outOfMemory, exitCode: exit.ExitCode})
 	}
-	found := finding{reason: exited, exitCode: exit.ExitCode, subject: exit.Reason, words: schedlog.LastWords(harmless.ReplaceAllString(exit.Message, "") + "\n" + f.logOf(pod))}
+	found := finding{reason: exited, exitCode: exit.ExitCode, subject: exit.Reason, words: wording.LastWords(harmless.ReplaceAllString(exit.Message, "") + "\n" + f.logOf(pod))}
 	if outsideCause.MatchString(found.words) {
 		return retry(found)
 	}

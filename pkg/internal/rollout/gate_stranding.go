@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
 )
 
 func (f facts) watch() *v1alpha1.StrandingWatch { return f.status.Rollout.StrandingWatch }

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/revisions"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
 )
 
 // A profile moves between two configs in this order: the taker is verified while the giver still serves, the giver

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/revisions"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
 )
 
 // historyLimits are by outcome, so that no run of failures pushes a good revision out.

@@ -8,8 +8,8 @@ import (
 	nodeutil "k8s.io/component-helpers/node/util"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/placement"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
 )
 
 // unreadyCondition returns the Ready condition of a pod's node if that is not true.
@@ -47,7 +47,7 @@ func (f facts) misplaced(pod *corev1.Pod) bool {
 		return unready.LastTransitionTime.Add(recheck).Before(pod.CreationTimestamp.Time)
 	default:
 		// A kubelet runs a pod in spite of any other taint.
-		return node != nil && !placement.Admits(&pod.Spec, func(taint *corev1.Taint) bool { return taint.Effect != corev1.TaintEffectNoExecute })(node)
+		return node != nil && !podinfo.Admits(&pod.Spec, func(taint *corev1.Taint) bool { return taint.Effect != corev1.TaintEffectNoExecute })(node)
 	}
 }
 

@@ -7,9 +7,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/podstate"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedlog"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/wording"
 )
 
 func (f facts) pod(name string) *corev1.Pod {
@@ -21,7 +21,7 @@ func (f facts) pod(name string) *corev1.Pod {
 
 // MayRun says whether a pod's process may still run. A pod on a lost node stays terminating for ever.
 func MayRun(pod *corev1.Pod, now time.Time) bool {
-	return !podstate.Finished(pod) && (pod.DeletionTimestamp == nil || now.Before(pod.DeletionTimestamp.Add(lostAfter)))
+	return !podinfo.Finished(pod) && (pod.DeletionTimestamp == nil || now.Before(pod.DeletionTimestamp.Add(lostAfter)))
 }
 
 // present is MayRun for a pod that may be nil.
@@ -31,7 +31,7 @@ func (f facts) present(pod *corev1.Pod) bool { return pod != nil && MayRun(pod, 
 func (f facts) schedulers(revision string) []*corev1.Pod {
 	var pods []*corev1.Pod
 	for _, pod := range f.Pods {
-		if names.RoleOf(pod) == names.RoleScheduler && pod.DeletionTimestamp == nil && !podstate.Finished(pod) &&
+		if names.RoleOf(pod) == names.RoleScheduler && pod.DeletionTimestamp == nil && !podinfo.Finished(pod) &&
 			(revision == "" || names.RevisionOf(pod) == revision) {
 			pods = append(pods, pod)
 		}
@@ -47,7 +47,7 @@ func (f facts) wantedSchedulers() []*corev1.Pod {
 	return f.schedulers(f.status.CurrentRevision)
 }
 
-func (f facts) ready(pod *corev1.Pod) bool { return podstate.Ready(pod) && !f.onLostNode(pod) }
+func (f facts) ready(pod *corev1.Pod) bool { return podinfo.Ready(pod) && !f.onLostNode(pod) }
 
 func (f facts) countReady(pods []*corev1.Pod) (n int32) {
 	for _, pod := range pods {
@@ -137,5 +137,5 @@ func NeedsLog(pod *corev1.Pod, now time.Time) bool {
 		return now.Sub(running.StartedAt.Time) >= logAfter
 	}
 	exit := lastExit(pod)
-	return exit != nil && !schedlog.HasError(exit.Message)
+	return exit != nil && !wording.HasError(exit.Message)
 }

@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
 )
 
 var (

@@ -12,10 +12,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/podstate"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedconfig"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedlog"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/schedconfig"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/wording"
 )
 
 // maxProblems keeps a file full of mistakes from filling the status.
@@ -83,7 +83,7 @@ func (d decision) warnings() (lines []string) {
 		lines = append(lines, StrandedWarning(profile))
 	}
 	if watch := d.watch(); watch != nil && watch.Error != "" {
-		lines = append(lines, "pods are pending, and it is not known whether the last edit is why, because "+schedlog.Clip(watch.Error))
+		lines = append(lines, "pods are pending, and it is not known whether the last edit is why, because "+wording.Clip(watch.Error))
 	}
 	if check := d.standbyCheck(); check != nil && check.Verdict != "" && check.Verdict != v1alpha1.RehearsalSafe {
 		lines = append(lines, fmt.Sprintf("revision %s takes over when the other scheduler stops, but %s", check.Revision, check.Message))
@@ -92,20 +92,20 @@ func (d decision) warnings() (lines []string) {
 		lines = append(lines, fmt.Sprintf("the default scheduler bound one of this config's pods to node %s, which cannot run it, "+
 			"so the operator chooses their nodes until the next rollout; other pods may be misplaced too", misplaced.Node))
 	}
-	if node := podstate.SharedNode(d.Pods); node != "" && d.SeveralNodes && d.mode == managed && d.promotion() == nil {
+	if node := podinfo.SharedNode(d.Pods); node != "" && d.SeveralNodes && d.mode == managed && d.promotion() == nil {
 		lines = append(lines, fmt.Sprintf("all pods run on node %s, so its loss would interrupt scheduling; the operator moves one when another node is open and has room", node))
 	}
 	for _, child := range slices.Sorted(maps.Keys(d.Refusals)) {
 		if strings.HasPrefix(child, "DaemonSet/") {
-			lines = append(lines, "a rescuer cannot be created, so the loss of all our pods would need the rescue command: "+schedlog.Clip(d.Refusals[child].Error()))
+			lines = append(lines, "a rescuer cannot be created, so the loss of all our pods would need the rescue command: "+wording.Clip(d.Refusals[child].Error()))
 			break
 		}
 	}
 	if err := d.Refusals[d.authenticationReader()]; err != nil {
-		lines = append(lines, "the scheduler's metrics port accepts tokens but no client certificates, because its RoleBinding in kube-system is refused: "+schedlog.Clip(err.Error()))
+		lines = append(lines, "the scheduler's metrics port accepts tokens but no client certificates, because its RoleBinding in kube-system is refused: "+wording.Clip(err.Error()))
 	}
 	if children := slices.Sorted(maps.Keys(d.Undeleted)); d.mode == managed && len(children) > 0 {
-		lines = append(lines, "an object that is no longer needed is left over: "+schedlog.Clip(d.Undeleted[children[0]].Error()))
+		lines = append(lines, "an object that is no longer needed is left over: "+wording.Clip(d.Undeleted[children[0]].Error()))
 	}
 	return lines
 }
@@ -144,9 +144,9 @@ func podTrouble(pod *corev1.Pod) string {
 	case unplaced(pod):
 		return "pod " + pod.Name + " " + whyUnplaced(pod)
 	case exit != nil && !status.Ready:
-		return schedlog.Clip(fmt.Sprintf("pod %s exited with code %d. %s", pod.Name, exit.ExitCode, schedlog.LastWords(exit.Message)))
+		return wording.Clip(fmt.Sprintf("pod %s exited with code %d. %s", pod.Name, exit.ExitCode, wording.LastWords(exit.Message)))
 	case waiting != nil && waiting.Message != "":
-		return fmt.Sprintf("pod %s: %s: %s", pod.Name, waiting.Reason, schedlog.Clip(waiting.Message))
+		return fmt.Sprintf("pod %s: %s: %s", pod.Name, waiting.Reason, wording.Clip(waiting.Message))
 	default:
 		return ""
 	}
@@ -155,14 +155,14 @@ func podTrouble(pod *corev1.Pod) string {
 // replicaFailure is why the Deployment cannot be written or cannot create pods, such as a policy or a quota.
 func (f facts) replicaFailure() string {
 	if err := f.Refusals["Deployment/"+names.Name(f.Config.Name)]; err != nil {
-		return schedlog.Clip(err.Error())
+		return wording.Clip(err.Error())
 	}
 	if f.Deployment == nil {
 		return ""
 	}
 	for _, c := range f.Deployment.Status.Conditions {
 		if c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue {
-			return schedlog.Clip(c.Message)
+			return wording.Clip(c.Message)
 		}
 	}
 	return ""
@@ -171,7 +171,7 @@ func (f facts) replicaFailure() string {
 func sentences(problems []schedconfig.Problem) []string {
 	var lines []string
 	for _, problem := range problems[:min(len(problems), maxProblems)] {
-		lines = append(lines, schedlog.Clip(problem.String()))
+		lines = append(lines, wording.Clip(problem.String()))
 	}
 	if more := len(problems) - maxProblems; more > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more, which the validate command lists", more))

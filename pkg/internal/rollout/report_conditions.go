@@ -11,8 +11,8 @@ import (
 	operatorv1alpha1 "github.com/openshift/api/operator/v1alpha1"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedlog"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/wording"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/reconcile"
 )
 
@@ -21,9 +21,9 @@ func SyncFailed(err error) operatorv1alpha1.OperatorCondition {
 	degraded := conditionOf(v1alpha1.ConditionDegraded)
 	if foreign := (*reconcile.ForeignError)(nil); errors.As(err, &foreign) {
 		return degraded.yes(v1alpha1.ReasonForeignObject,
-			"%s. If it was made for this config, annotate it with %s. Otherwise give that object or this config another name.", schedlog.Clip(err.Error()), foreign.HandOver)
+			"%s. If it was made for this config, annotate it with %s. Otherwise give that object or this config another name.", wording.Clip(err.Error()), foreign.HandOver)
 	}
-	return degraded.yes(v1alpha1.ReasonSyncFailed, "%s. The operator keeps trying.", schedlog.Clip(err.Error()))
+	return degraded.yes(v1alpha1.ReasonSyncFailed, "%s. The operator keeps trying.", wording.Clip(err.Error()))
 }
 
 // conditionOf is a condition's type, from which its values are made.
@@ -125,7 +125,7 @@ func (d decision) degraded(plan Plan) condition {
 		return SyncFailed(d.Undeleted[slices.Min(slices.Collect(maps.Keys(d.Undeleted)))])
 	case d.mode != removed && d.lease.ours && d.rival().held():
 		return degraded.yes(v1alpha1.ReasonRivalScheduler, "The scheduler on %s holds lease %s/%s, and binds pods beside this config's, so nodes can be overfilled. "+
-			"Stop that scheduler, or remove this config.", schedlog.Clip(d.rival().holder), d.RivalLease.Namespace, d.RivalLease.Name)
+			"Stop that scheduler, or remove this config.", wording.Clip(d.rival().holder), d.RivalLease.Namespace, d.RivalLease.Name)
 	case d.mode == removed || d.mode == unmanaged:
 		return healthy
 	case d.Requested == nil:
@@ -244,7 +244,7 @@ func (d decision) active() condition {
 		return active.no(v1alpha1.ReasonRemoved, removedMessage)
 	case d.lease.foreign():
 		return active.no(v1alpha1.ReasonLeaseHeldByOtherScheduler, "The scheduler on %s holds lease %s/%s, so edits have no effect until it stops.",
-			schedlog.Clip(d.lease.holder), d.Lease.Namespace, d.Lease.Name)
+			wording.Clip(d.lease.holder), d.Lease.Namespace, d.Lease.Name)
 	case d.mode == yielding:
 		return active.no(v1alpha1.ReasonStandby, yieldingMessage)
 	case d.keptOff():

@@ -10,14 +10,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedlog"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/wording"
 )
 
 // clause says a finding of the revision in question, which it calls "it". It is empty for a reason that only steers.
 func (f facts) clause(found finding) string {
 	text := cmp.Or(f.waitClause(found), obstacleClause(found), f.failureClause(found), doubtClause(found), rehearsalClause(found))
-	if words := schedlog.Clip(found.words); words != "" {
+	if words := wording.Clip(found.words); words != "" {
 		text += ": " + words
 	}
 	if (found.reason == probeRefused || found.reason == probeRefusedForMore) && f.Requested.HasExtenders() {
@@ -71,13 +71,13 @@ func obstacleClause(found finding) string {
 		return "its canary cannot be given permission to hold its lease"
 	case probeDenied:
 		if found.subject != "" {
-			return "a probe pod cannot be offered yet: admission gave it the scheduling gate " + schedlog.Clip(found.subject)
+			return "a probe pod cannot be offered yet: admission gave it the scheduling gate " + wording.Clip(found.subject)
 		}
 		return "a probe pod cannot be offered yet"
 	case comparisonUnanswered:
 		return fmt.Sprintf("profile %s cannot place %s, and the serving scheduler does not show whether it can: %s", found.probe.Profile, describe(found.probe), found.probe.Message)
 	case probeRedirected:
-		return fmt.Sprintf("admission changed a probe pod's schedulerName to %s, so the probe proves nothing%s", schedlog.Clip(found.subject), exempt)
+		return fmt.Sprintf("admission changed a probe pod's schedulerName to %s, so the probe proves nothing%s", wording.Clip(found.subject), exempt)
 	case probePreassigned:
 		return fmt.Sprintf("admission set a probe pod's nodeName to %s, so the probe proves nothing%s", found.subject, exempt)
 	}
@@ -172,7 +172,7 @@ func unplaced(pod *corev1.Pod) bool {
 }
 
 func whyUnplaced(pod *corev1.Pod) string {
-	return "is waiting for a node: " + schedlog.Clip(podCondition(pod, corev1.PodScheduled).Message)
+	return "is waiting for a node: " + wording.Clip(podCondition(pod, corev1.PodScheduled).Message)
 }
 
 func describe(probe v1alpha1.Probe) string {

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedlog"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/wording"
 )
 
 // worded returns a copy of a rehearsal's result with its message. Where there is no result, why says what went wrong.
@@ -27,13 +27,13 @@ func (f facts) worded(result *v1alpha1.Rehearsal, why finding) *v1alpha1.Rehears
 	case result.Verdict == v1alpha1.RehearsalSafe && result.RehearsedPods < result.Pods:
 		result.Message = fmt.Sprintf("its rehearsal found no harm to %s, and the others need none, because it cannot change which nodes they may take", covered)
 	case result.Error != "" && result.RehearsedPods == 0:
-		result.Message = "it was not rehearsed, because " + schedlog.Clip(result.Error)
+		result.Message = "it was not rehearsed, because " + wording.Clip(result.Error)
 	case result.Error != "":
-		result.Message = fmt.Sprintf("it was not rehearsed to the end, but on %s, because %s", covered, schedlog.Clip(result.Error))
+		result.Message = fmt.Sprintf("it was not rehearsed to the end, but on %s, because %s", covered, wording.Clip(result.Error))
 	case result.OutOfTime:
 		result.Message = fmt.Sprintf("its rehearsal ran out of time after %s, and had found no harm", covered)
 	case result.Verdict != v1alpha1.RehearsalSafe:
-		result.Message = fmt.Sprintf("its rehearsal found no harm, but covered only %s; not covered is, for one, %s", covered, schedlog.Clip(result.NotCovered))
+		result.Message = fmt.Sprintf("its rehearsal found no harm, but covered only %s; not covered is, for one, %s", covered, wording.Clip(result.NotCovered))
 	case result.Pods == 0:
 		result.Message = "there was no workload to rehearse"
 	default:
@@ -72,12 +72,12 @@ func harmClauses(result *v1alpha1.Rehearsal) []string {
 		if found.OnScaleUp {
 			pods = "an additional pod"
 		}
-		part := fmt.Sprintf("%s of %s would %s", pods, schedlog.Clip(found.Workload), fate)
+		part := fmt.Sprintf("%s of %s would %s", pods, wording.Clip(found.Workload), fate)
 		if found.Problem == "TooSlow" {
-			part = fmt.Sprintf("pods of %s would be scheduled far too slowly", schedlog.Clip(found.Workload))
+			part = fmt.Sprintf("pods of %s would be scheduled far too slowly", wording.Clip(found.Workload))
 		}
 		if len(parts) == 0 {
-			part += " (" + schedlog.Clip(found.Message) + ")"
+			part += " (" + wording.Clip(found.Message) + ")"
 		}
 		if parts = append(parts, part); !slices.Contains(named, found.Workload) {
 			named = append(named, found.Workload)
@@ -144,7 +144,7 @@ func (f facts) strandingPods() (c condition, reported bool) {
 	stranding, watch := conditionOf(v1alpha1.ConditionStrandingPods), f.watch()
 	if cause := f.whyStrandingUnknown(); cause != "" {
 		return stranding.unknown(v1alpha1.ReasonCheckInconclusive, "It is not known whether revision %s leaves pods pending that the one before it would place, because %s.",
-			f.status.CurrentRevision, schedlog.Clip(cause)), true
+			f.status.CurrentRevision, wording.Clip(cause)), true
 	}
 	if watch == nil || len(watch.Stranded) == 0 {
 		return stranding.no(v1alpha1.ReasonAsExpected, ""), Condition(f.status, v1alpha1.ConditionStrandingPods).Type != ""
@@ -160,7 +160,7 @@ func (f facts) strandingPods() (c condition, reported bool) {
 		previous, undo = "revision "+watch.Previous, fmt.Sprintf("Undo the edit with '%s --to %s'", f.command("rollback"), watch.Previous)
 	}
 	return stranding.yes(v1alpha1.ReasonRefusedByEdit, "Revision %s leaves pods of %s pending, which %s would place. %s, or change those pods.",
-		f.status.CurrentRevision, schedlog.Clip(strings.Join(workloads, ", ")), previous, undo), true
+		f.status.CurrentRevision, wording.Clip(strings.Join(workloads, ", ")), previous, undo), true
 }
 
 func (f facts) whyStrandingUnknown() string {

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/podstate"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
 )
 
 // nature is how a revision behaves.
@@ -105,7 +105,7 @@ func (s *simulation) answerProbes() (answered bool) {
 			scheduler, blind = canaries[0], s.blind.Has(canaries[0].Name)
 		}
 		switch {
-		case scheduler == nil || !podstate.Ready(scheduler) || len(probe.Status.Conditions) > 0 || !forCanary && s.natureOf(scheduler) == hanging:
+		case scheduler == nil || !podinfo.Ready(scheduler) || len(probe.Status.Conditions) > 0 || !forCanary && s.natureOf(scheduler) == hanging:
 			continue
 		case s.natureOf(scheduler) == excluding:
 			s.refuseToPlace(probe, noNode, excluded)

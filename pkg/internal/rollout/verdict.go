@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/operand"
 )
 
 // A gate answers one question, and changes nothing.

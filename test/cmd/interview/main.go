@@ -1,4 +1,4 @@
-// Command interview writes what each given kube-scheduler binary has into pkg/internal/upstream. Run it from the root of the checkout.
+// Command interview writes what each given kube-scheduler binary has into pkg/internal/config/upstream. Run it from the root of the checkout.
 package main
 
 import (

@@ -1,5 +1,5 @@
 // Package interview asks a kube-scheduler binary which feature gates, extension points and plugins it has.
-// The answers are the files in pkg/internal/upstream/minors.
+// The answers are the files in pkg/internal/config/upstream/minors.
 package interview
 
 import (
@@ -22,7 +22,7 @@ type Answers struct {
 
 // File is where the answers belong, from the root of the checkout.
 func (a Answers) File() string {
-	return fmt.Sprintf("pkg/internal/upstream/minors/1.%d.txt", a.Version.Minor())
+	return fmt.Sprintf("pkg/internal/config/upstream/minors/1.%d.txt", a.Version.Minor())
 }
 
 // Header is the file's first line.

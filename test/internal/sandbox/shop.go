@@ -17,7 +17,7 @@ import (
 )
 
 // ShopFile is the dump of the rehearsal's test cluster, from the root of the checkout.
-const ShopFile = "pkg/internal/rehearsal/testdata/shop.json"
+const ShopFile = "pkg/internal/snapshot/testdata/shop.json"
 
 // shopStages has the pods that can run on few nodes placed first, since the others could fill those nodes.
 var shopStages = [][]string{

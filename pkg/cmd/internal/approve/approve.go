@@ -8,8 +8,8 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/connect"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/exit"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/advice"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/history"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout/advice"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout/history"
 )
 
 // NewCommand returns the command.

@@ -15,7 +15,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/exit"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/judge"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/input"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/input"
 )
 
 // creation is what the create commands share: checking an object, sending it and printing it.

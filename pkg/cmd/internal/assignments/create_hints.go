@@ -13,7 +13,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/connect"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/assignments/rules"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/input"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/input"
 )
 
 // hintsFor says why a new rule may not do what was meant. What the user may not read gives no hint.

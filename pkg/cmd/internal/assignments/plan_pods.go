@@ -13,8 +13,8 @@ import (
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/assignments/nodes"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/podstate"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rehearsal/snapshot"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/snapshot"
 )
 
 var effects = map[nodes.Impact]string{
@@ -50,7 +50,7 @@ func harmedPods(ctx context.Context, source snapshot.Source, before, after []*co
 		home, placed := index[pod.Spec.NodeName]
 		owner := cmp.Or(metav1.GetControllerOf(pod), &metav1.OwnerReference{Kind: "Pod", Name: pod.Name})
 		// A kubelet keeps its static pods whatever the taints.
-		if !placed || podstate.Finished(pod) || owner.Kind == "Node" {
+		if !placed || podinfo.Finished(pod) || owner.Kind == "Node" {
 			return
 		}
 		if effect := effects[nodes.ImpactOn(&pod.Spec, home, before, after)]; effect != "" {

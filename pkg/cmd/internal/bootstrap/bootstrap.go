@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/exit"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/install"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/platform/install"
 )
 
 // NewCommand returns the command.

@@ -15,8 +15,8 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/judge"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/input"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/revisions"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/input"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
 )
 
 // NewCommand returns the command.

@@ -14,7 +14,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/exit"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/judge"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/input"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/input"
 )
 
 var revisionPattern = regexp.MustCompile(`^[0-9a-f]{10}$`)

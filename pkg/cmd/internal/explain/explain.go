@@ -14,9 +14,9 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/connect"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/stage"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rehearsal"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rehearsal/local"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rehearsal/report"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/local"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
 )
 
 // NewCommand returns the command.
@@ -74,7 +74,7 @@ func run(command *cobra.Command, flags *stage.Flags, name string) (*report.Expla
 		}
 	}
 	ctx := command.Context()
-	subject, err := rehearsal.FindSubject(ctx, cluster.Source, types.NamespacedName{Namespace: namespace, Name: name})
+	subject, err := simulation.FindSubject(ctx, cluster.Source, types.NamespacedName{Namespace: namespace, Name: name})
 	if err != nil {
 		return nil, err
 	}
@@ -88,14 +88,14 @@ func run(command *cobra.Command, flags *stage.Flags, name string) (*report.Expla
 	return rehearse(ctx, cluster, subject, schedulers)
 }
 
-func rehearse(ctx context.Context, cluster *stage.Cluster, subject rehearsal.Subject, schedulers schedulers) (*report.Explanation, error) {
+func rehearse(ctx context.Context, cluster *stage.Cluster, subject simulation.Subject, schedulers schedulers) (*report.Explanation, error) {
 	programs, err := cluster.Programs(schedulers.serving)
 	if err != nil {
 		return nil, err
 	}
-	options := rehearsal.ExplainOptions{Scores: &rehearsal.ScoreLog{}, Warn: func(err error) { warnOfPrevious(cluster, err) }}
+	options := simulation.ExplainOptions{Scores: &simulation.ScoreLog{}, Warn: func(err error) { warnOfPrevious(cluster, err) }}
 	if subject.Pod.Spec.NodeName != "" {
-		programs[0].Args, programs[0].Log = append(programs[0].Args, rehearsal.ScoreLogFlag), options.Scores
+		programs[0].Args, programs[0].Log = append(programs[0].Args, simulation.ScoreLogFlag), options.Scores
 	}
 	if previous := schedulers.previous; previous != nil {
 		more, err := cluster.Programs(previous.Entry)
@@ -108,5 +108,5 @@ func rehearse(ctx context.Context, cluster *stage.Cluster, subject rehearsal.Sub
 	if err != nil {
 		return nil, err
 	}
-	return rehearsal.Explain(ctx, here, subject, options)
+	return simulation.Explain(ctx, here, subject, options)
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/scheduler-operator/kube-scheduler-operator/manifests"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/exit"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/install"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/platform/install"
 )
 
 // NewCommand returns the command.

@@ -13,7 +13,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/connect"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/exit"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/serving"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/serving"
 )
 
 // gcPercent is half of Go's default. The heap is caches that hardly change, so collections are rare either way.

@@ -13,9 +13,9 @@ import (
 	visibility "github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/visibility/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/connect"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/advice"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/history"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/podstate"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout/advice"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout/history"
 )
 
 // readableConfigs never fails, since the view role in one namespace is enough for the rest of the command.
@@ -34,7 +34,7 @@ func blameEdits(pods []visibility.PendingWorkload, configs []v1alpha1.KubeSchedu
 	for i := range pods {
 		// No revision would place a gated pod, whatever becomes of its owner's other pods.
 		if pods[i].State != visibility.StateGated {
-			owners.Insert(podstate.OwnerOf(&pods[i]))
+			owners.Insert(podinfo.OwnerOf(&pods[i]))
 			schedulers.Insert(pods[i].LocalQueueName)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/connect"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/exit"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/podstate"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
 )
 
 // pendingQuery chooses pods. An empty field matches all.
@@ -61,7 +61,7 @@ the revision and the rollback that undoes it.`,
 		return nil
 	}
 	command.RunE = connection.WithClients(func(command *cobra.Command, clients *connect.Clients, _ []string) error {
-		query := pendingQuery{scheduler: podstate.QueueName(*scheduler), pod: pod}
+		query := pendingQuery{scheduler: podinfo.QueueName(*scheduler), pod: pod}
 		if !*everywhere {
 			var err error
 			if query.namespace, _, err = connection.Namespace(); err != nil {

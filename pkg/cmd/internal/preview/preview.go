@@ -16,11 +16,11 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/stage"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/preview/view"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/input"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rehearsal"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rehearsal/local"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rehearsal/report"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rehearsal/snapshot"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/input"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/local"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/snapshot"
 )
 
 const (
@@ -34,7 +34,7 @@ type preview struct {
 	command *cobra.Command
 	flags   *stage.Flags
 	format  *printer.Format
-	options rehearsal.Options
+	options simulation.Options
 
 	add          []string
 	withoutNodes string
@@ -145,7 +145,7 @@ func (p *preview) rehearse(ctx context.Context, files []string) (*report.Report,
 		return nil, err
 	}
 	here.Elsewhere = cast.elsewhere
-	return rehearsal.Run(ctx, here, p.options)
+	return simulation.Run(ctx, here, p.options)
 }
 
 func (p *preview) print(w io.Writer, result *report.Report) error {

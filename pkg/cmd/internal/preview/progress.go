@@ -9,7 +9,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rehearsal"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation"
 )
 
 const clearLine = "\r\x1b[K"
@@ -30,7 +30,7 @@ func newProgress(w io.Writer, runs int) *progress {
 	return p
 }
 
-func (p *progress) show(now rehearsal.Progress) {
+func (p *progress) show(now simulation.Progress) {
 	if p.terminal == nil || time.Since(p.shownAt) < 100*time.Millisecond {
 		return
 	}

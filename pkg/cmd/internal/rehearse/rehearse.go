@@ -5,7 +5,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/exit"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rehearsal/inpod"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/inpod"
 )
 
 // NewCommand returns the command.

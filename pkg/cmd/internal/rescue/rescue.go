@@ -16,10 +16,10 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/connect"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/exit"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rescue"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rescuer"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/version"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/version"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/selfhosting/rescue"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/selfhosting/rescuer"
 )
 
 // NewCommand returns the command.

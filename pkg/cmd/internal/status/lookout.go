@@ -15,9 +15,9 @@ import (
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/connect"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/liveness"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/cluster"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/platform/cluster"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout/liveness"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	operatorv1alpha1 "github.com/openshift/api/operator/v1alpha1"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/advice"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/liveness"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout/advice"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout/liveness"
 )
 
 func TestWhenAWaitEnds(t *testing.T) {

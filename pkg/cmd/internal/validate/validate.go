@@ -6,7 +6,7 @@ import (
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/judge"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/input"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/input"
 )
 
 // NewCommand returns the command.

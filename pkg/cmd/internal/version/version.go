@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/version"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/version"
 )
 
 // NewCommand returns the command.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/assignments/nodes"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/placement"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedconfig"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/schedconfig"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
 )
 
 // Group takes a group that has passed its checks. all are the cluster's nodes, or nil without a cluster.
@@ -54,7 +54,7 @@ func taintsAnyCluster(group *v1alpha1.NodeAssignmentGroup) bool {
 
 func taintsEveryWorker(group *v1alpha1.NodeAssignmentGroup, all []*corev1.Node, now time.Time) bool {
 	open := func(node *corev1.Node) bool {
-		return !placement.IsControlPlane(node) && !slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return repels(taint.Effect) })
+		return !podinfo.IsControlPlane(node) && !slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return repels(taint.Effect) })
 	}
 	return slices.ContainsFunc(all, open) && !slices.ContainsFunc(nodes.Marked(group, all, now), open)
 }

@@ -13,7 +13,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/placement"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
 )
 
 // Allocation is how a group shares out the nodes.
@@ -115,7 +115,7 @@ func targets(group *v1alpha1.NodeAssignmentGroup, nodes []*corev1.Node) []*corev
 	targeted := slices.DeleteFunc(slices.Clone(nodes), func(node *corev1.Node) bool {
 		return node.Labels[v1alpha1.ProtectedNodeLabel] == "true" ||
 			!selector.Matches(labels.Set(node.Labels)) ||
-			selector.Empty() && placement.IsControlPlane(node)
+			selector.Empty() && podinfo.IsControlPlane(node)
 	})
 	slices.SortFunc(targeted, byName)
 	return targeted

@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/assignments/fieldcheck"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/salvage"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/assignments"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/salvage"
 )
 
 const maxAssignments = 100
@@ -27,7 +27,7 @@ func Check(group *v1alpha1.NodeAssignmentGroup) field.ErrorList {
 	if count := len(group.Spec.Assignments); count > maxAssignments {
 		return field.ErrorList{field.TooMany(spec.Child("assignments"), count, maxAssignments)}
 	}
-	problems := fieldcheck.Name(group.Name, field.NewPath("metadata", "name"), validation.IsDNS1123Subdomain, validation.IsValidLabelValue)
+	problems := assignments.Name(group.Name, field.NewPath("metadata", "name"), validation.IsDNS1123Subdomain, validation.IsValidLabelValue)
 	problems = append(problems, metavalidation.ValidateLabels(group.Spec.TargetLabels, spec.Child("targetLabels"))...)
 	for _, key := range []string{v1alpha1.GroupKeyPrefix + group.Name, v1alpha1.PackLeftKeyPrefix + group.Name} {
 		if _, found := group.Spec.TargetLabels[key]; found {
@@ -54,10 +54,10 @@ func Check(group *v1alpha1.NodeAssignmentGroup) field.ErrorList {
 
 func checkAssignment(path *field.Path, a v1alpha1.NodeAssignment) field.ErrorList {
 	problems := slices.Concat(
-		fieldcheck.Name(a.Name, path.Child("name"), validation.IsValidLabelValue),
-		fieldcheck.OptionalOneOf(a.Mode, path.Child("mode"), v1alpha1.ModeLabelOnly, v1alpha1.ModeLabelAndTaint),
-		fieldcheck.OptionalOneOf(a.TaintEffect, path.Child("taintEffect"), corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute),
-		fieldcheck.OptionalOneOf(a.SchedulingMode, path.Child("schedulingMode"), v1alpha1.SchedulingModePackLeft),
+		assignments.Name(a.Name, path.Child("name"), validation.IsValidLabelValue),
+		assignments.OptionalOneOf(a.Mode, path.Child("mode"), v1alpha1.ModeLabelOnly, v1alpha1.ModeLabelAndTaint),
+		assignments.OptionalOneOf(a.TaintEffect, path.Child("taintEffect"), corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute),
+		assignments.OptionalOneOf(a.SchedulingMode, path.Child("schedulingMode"), v1alpha1.SchedulingModePackLeft),
 		checkRange(path.Child("numDesired"), a.NumDesired, math.MaxInt32),
 		checkRange(path.Child("percentDesired"), a.PercentDesired, 100),
 	)

@@ -9,7 +9,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/placement"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
 )
 
 // Marked returns the nodes, in the same order, with the labels and taints that a group would give them in the end. PackLeft's are left out.
@@ -39,7 +39,7 @@ func ImpactOn(pod *corev1.PodSpec, home int, before, after []*corev1.Node) Impac
 		return taint.Effect == corev1.TaintEffectNoExecute && !slices.ContainsFunc(before[home].Spec.Taints, mark{taint.Key, taint.Value, taint.Effect}.is) &&
 			!schedulinghelpers.TolerationsTolerateTaint(klog.Logger{}, slices.DeleteFunc(slices.Clone(pod.Tolerations), isTimed), &taint, true)
 	}
-	admits := placement.Admits(pod, func(taint *corev1.Taint) bool { return followsState(taint.Key) })
+	admits := podinfo.Admits(pod, func(taint *corev1.Taint) bool { return followsState(taint.Key) })
 	return Impact{
 		Evicted:  slices.ContainsFunc(after[home].Spec.Taints, evicts),
 		Stranded: !admits(after[home]) && !slices.ContainsFunc(after, admits) && slices.ContainsFunc(before, admits),

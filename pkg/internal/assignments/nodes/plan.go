@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/placement"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
 )
 
 // evictionPause lets the pods that one NoExecute taint has evicted find a place before the next.
@@ -77,8 +77,8 @@ func Decide(group *v1alpha1.NodeAssignmentGroup, cluster Cluster, now time.Time)
 func havens(homeless []*corev1.Pod, nodes []*corev1.Node) sets.Set[string] {
 	found := sets.New[string]()
 	for _, pod := range homeless {
-		for _, excused := range []func(*corev1.Taint) bool{placement.IsWaivable, placement.IsGroupTaint} {
-			admits := placement.Admits(&pod.Spec, excused)
+		for _, excused := range []func(*corev1.Taint) bool{podinfo.IsWaivable, podinfo.IsGroupTaint} {
+			admits := podinfo.Admits(&pod.Spec, excused)
 			if i := slices.IndexFunc(nodes, func(node *corev1.Node) bool { return isHealthy(node) && admits(node) }); i >= 0 {
 				found.Insert(nodes[i].Name)
 				break

@@ -11,7 +11,7 @@ import (
 	resourcehelpers "k8s.io/component-helpers/resource"
 	"k8s.io/utils/ptr"
 
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/guard"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/guard"
 )
 
 // Pod is the little that PackLeft needs of a pod, since all of a cluster's are cached.

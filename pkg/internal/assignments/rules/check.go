@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/assignments/fieldcheck"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/assignments"
 )
 
 // Check lists all that is wrong with a rule: above all, what the API server would refuse in a pod.
@@ -18,7 +18,7 @@ func Check(spec v1alpha1.PodAssignmentRuleSpec, namespaced bool) field.ErrorList
 	scheduling, path := spec.Scheduling, field.NewPath("spec", "scheduling")
 	errs := slices.Concat(
 		checkLabels(spec.TargetLabels, field.NewPath("spec", "targetLabels")),
-		fieldcheck.OptionalOneOf(scheduling.MergeStrategy, path.Child("mergeStrategy"), v1alpha1.MergeStrategyOverwriteAll, v1alpha1.MergeStrategyMerge),
+		assignments.OptionalOneOf(scheduling.MergeStrategy, path.Child("mergeStrategy"), v1alpha1.MergeStrategyOverwriteAll, v1alpha1.MergeStrategyMerge),
 		checkLabels(scheduling.NodeSelector, path.Child("nodeSelector")),
 		checkAffinity(scheduling.Affinity, path.Child("affinity")),
 		each(scheduling.Tolerations, path.Child("tolerations"), checkToleration),
@@ -57,8 +57,8 @@ func checkLabelValue(value string, path *field.Path) field.ErrorList {
 func checkToleration(toleration corev1.Toleration, path *field.Path) field.ErrorList {
 	// The operators Lt and Gt are behind a feature gate of the API server, which cannot be seen from here.
 	errs := slices.Concat(
-		fieldcheck.OptionalOneOf(toleration.Operator, path.Child("operator"), corev1.TolerationOpEqual, corev1.TolerationOpExists),
-		fieldcheck.OptionalOneOf(toleration.Effect, path.Child("effect"), corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute),
+		assignments.OptionalOneOf(toleration.Operator, path.Child("operator"), corev1.TolerationOpEqual, corev1.TolerationOpExists),
+		assignments.OptionalOneOf(toleration.Effect, path.Child("effect"), corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute),
 		checkLabelValue(toleration.Value, path.Child("value")),
 	)
 	exists := toleration.Operator == corev1.TolerationOpExists

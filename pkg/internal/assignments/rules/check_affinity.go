@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/assignments/fieldcheck"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/assignments"
 )
 
 func checkAffinity(affinity *corev1.Affinity, path *field.Path) field.ErrorList {
@@ -54,7 +54,7 @@ func checkNodeExpression(requirement corev1.NodeSelectorRequirement, path *field
 	values := path.Child("values")
 	errs := slices.Concat(
 		metavalidation.ValidateLabelName(requirement.Key, path.Child("key")),
-		fieldcheck.OneOf(requirement.Operator, path.Child("operator"), corev1.NodeSelectorOpIn, corev1.NodeSelectorOpNotIn,
+		assignments.OneOf(requirement.Operator, path.Child("operator"), corev1.NodeSelectorOpIn, corev1.NodeSelectorOpNotIn,
 			corev1.NodeSelectorOpExists, corev1.NodeSelectorOpDoesNotExist, corev1.NodeSelectorOpGt, corev1.NodeSelectorOpLt),
 		each(requirement.Values, values, checkLabelValue),
 	)
@@ -79,8 +79,8 @@ func checkNodeExpression(requirement corev1.NodeSelectorRequirement, path *field
 
 func checkNodeField(requirement corev1.NodeSelectorRequirement, path *field.Path) field.ErrorList {
 	errs := slices.Concat(
-		fieldcheck.OneOf(requirement.Key, path.Child("key"), metav1.ObjectNameField),
-		fieldcheck.OneOf(requirement.Operator, path.Child("operator"), corev1.NodeSelectorOpIn, corev1.NodeSelectorOpNotIn),
+		assignments.OneOf(requirement.Key, path.Child("key"), metav1.ObjectNameField),
+		assignments.OneOf(requirement.Operator, path.Child("operator"), corev1.NodeSelectorOpIn, corev1.NodeSelectorOpNotIn),
 	)
 	if len(requirement.Values) != 1 {
 		return append(errs, field.Invalid(path.Child("values"), requirement.Values, "a field is compared with exactly one value"))

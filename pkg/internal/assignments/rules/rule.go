@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/salvage"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/salvage"
 )
 
 // rule is a rule of either kind, made ready for admission.

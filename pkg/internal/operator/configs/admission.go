@@ -17,12 +17,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/revisions"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/salvage"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/schedconfig"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/serving"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/salvage"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedconfig"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/serving"
 )
 
 // edit is a change to a config, and all that it is judged by.

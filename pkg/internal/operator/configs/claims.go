@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/cluster"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/platform/cluster"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout"
 )
 

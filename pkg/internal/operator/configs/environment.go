@@ -5,12 +5,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/openshift"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/cluster"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/placement"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/revisions"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedconfig"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/schedconfig"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/platform/cluster"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/platform/openshift"
 )
 
 // Defaults are what the operator was told about the schedulers that it runs.
@@ -47,7 +47,7 @@ func (c Compiler) Compile(config *config) (*revisions.Revision, schedconfig.Prob
 // Environment returns all that a revision depends on at present, besides its config.
 func (c Compiler) Environment() revisions.Environment {
 	env := c.environment()
-	env.HasControlPlane = slices.ContainsFunc(c.Caches.AllNodes(), placement.IsControlPlane)
+	env.HasControlPlane = slices.ContainsFunc(c.Caches.AllNodes(), podinfo.IsControlPlane)
 	return env
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/serving"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/serving"
 )
 
 var (

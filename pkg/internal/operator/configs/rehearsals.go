@@ -11,14 +11,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rehearsal"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rehearsal/inpod"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rehearsal/report"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rehearsal/virtual"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/revisions"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/operand"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/apiserver"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/inpod"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/reconcile"
 )
 
@@ -84,7 +84,7 @@ func digestOf(nodes []*corev1.Node) string {
 
 // rehearsalObjects makes new credentials each time. keepCredentials sees to it that only the first are used.
 func rehearsalObjects(build operand.Builder, wanted rollout.Rehearsal, seen rollout.Seen, pullSecrets []string, size inpod.Size) ([]reconcile.Object, error) {
-	credentials, err := virtual.NewCredentials(2)
+	credentials, err := apiserver.NewCredentials(2)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +94,7 @@ func rehearsalObjects(build operand.Builder, wanted rollout.Rehearsal, seen roll
 			{Label: "the baseline", Revision: wanted.Baseline, Stored: true, Config: wanted.BaselineOf},
 			{Label: "the edit", Revision: wanted.Candidate, Stored: true},
 		},
-		Options:   rehearsal.Options{Scenario: report.Restart, Runs: 1, Limit: rehearsalTime, VerdictOnly: true},
+		Options:   simulation.Options{Scenario: report.Restart, Runs: 1, Limit: rehearsalTime, VerdictOnly: true},
 		Elsewhere: wanted.Elsewhere, Credentials: credentials, SelfPlaced: build.SelfPlaced,
 	}
 	if wanted.OnlyPending {

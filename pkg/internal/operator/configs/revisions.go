@@ -9,10 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
 
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operand"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/cluster"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/revisions"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/operand"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/platform/cluster"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/reconcile"
 )

@@ -13,9 +13,9 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/cluster"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/podstate"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/platform/cluster"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout"
 )
 
@@ -72,7 +72,7 @@ func trimWaiting(object any) (any, error) {
 	if len(pod.Spec.SchedulerName) <= longest && len(pod.Spec.SchedulingGates) == 0 {
 		trimmed.Spec.SchedulerName = pod.Spec.SchedulerName
 	}
-	if owner := podstate.Controller(pod); owner != nil {
+	if owner := podinfo.Controller(pod); owner != nil {
 		trimmed.OwnerReferences = []metav1.OwnerReference{{Kind: owner.Kind, Name: owner.Name, Controller: owner.Controller}}
 	}
 	if refused := refusal(pod); refused != nil {
@@ -101,7 +101,7 @@ func (c *Controller) observeWaiting(config *config) (waiting []rollout.WaitingPo
 		if pod.Namespace == names.Namespace || pod.DeletionTimestamp != nil {
 			continue
 		}
-		key, at := rollout.WaitingPods{Owner: podstate.OwnerOf(pod), Profile: pod.Spec.SchedulerName}, pod.CreationTimestamp.Time
+		key, at := rollout.WaitingPods{Owner: podinfo.OwnerOf(pod), Profile: pod.Spec.SchedulerName}, pod.CreationTimestamp.Time
 		if refused := refusal(pod); refused != nil {
 			key.Refused, at = true, refused.LastTransitionTime.Time
 		}

@@ -18,8 +18,8 @@ import (
 
 	assignmentsv1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/assignments/nodes"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/cluster"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/podstate"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/platform/cluster"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/reconcile"
 )
 
@@ -111,7 +111,7 @@ func (c *Controller) observe(group *nodeGroup) (seen nodes.Cluster, complete boo
 
 // isVital says whether a pod runs the operator or a scheduler, or is about to.
 func isVital(pod *corev1.Pod) bool {
-	return podstate.IsOwnPod(pod) && !podstate.Finished(pod)
+	return podinfo.IsOwnPod(pod) && !podinfo.Finished(pod)
 }
 
 // gone cleans up after a group whose finalizer was forced off.

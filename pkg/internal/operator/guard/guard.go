@@ -18,11 +18,11 @@ import (
 
 	"github.com/scheduler-operator/kube-scheduler-operator/manifests"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/install"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/cluster"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/serving"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/platform/cluster"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/platform/install"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/serving"
 )
 
 // Register keeps the policy at all times, and its binding while the primary's removal would need a confirmation.

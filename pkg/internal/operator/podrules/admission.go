@@ -24,10 +24,10 @@ import (
 	assignmentsinformers "github.com/scheduler-operator/kube-scheduler-operator/pkg/generated/informers/externalversions/assignments/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/assignments/crosscheck"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/assignments/rules"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/cluster"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/salvage"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/serving"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/platform/cluster"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/salvage"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/serving"
 )
 
 const groupListsPerSecond = 20

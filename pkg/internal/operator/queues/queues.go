@@ -21,9 +21,9 @@ import (
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	visibilityv1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/visibility/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/cluster"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/serving"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/platform/cluster"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/serving"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/visibility"
 )
 

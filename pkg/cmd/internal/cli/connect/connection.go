@@ -13,8 +13,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/salvage/clientset"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/version"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/salvage/clientset"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/version"
 )
 
 // Connection finds the cluster as kubectl does: by flags, KUBECONFIG, the home folder, or from inside a pod.

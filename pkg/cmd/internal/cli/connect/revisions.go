@@ -9,9 +9,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/history"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/revisions"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout/history"
 )
 
 // ErrNotStored is wrapped by the error for a revision whose ConfigMap is missing or damaged.

@@ -9,12 +9,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	assignmentsv1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/assignments"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/assignments/crosscheck"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/assignments/fieldcheck"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/assignments/nodes"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/assignments/rules"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/input"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedconfig"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/input"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/schedconfig"
 )
 
 // judgeAssignments checks groups and rules against one another, and against the configs among the other verdicts.
@@ -77,7 +77,7 @@ func checkRuleName(rule input.Object) field.ErrorList {
 	if rule.GetName() == "" && rule.GetGenerateName() != "" {
 		return nil
 	}
-	return fieldcheck.Name(rule.GetName(), field.NewPath("metadata", "name"), validation.IsDNS1123Subdomain)
+	return assignments.Name(rule.GetName(), field.NewPath("metadata", "name"), validation.IsDNS1123Subdomain)
 }
 
 // checkNamespace lets a file leave the namespace to whoever applies it.
@@ -85,7 +85,7 @@ func checkNamespace(namespace string) field.ErrorList {
 	if namespace == "" {
 		return nil
 	}
-	return fieldcheck.Name(namespace, field.NewPath("metadata", "namespace"), validation.IsDNS1123Label)
+	return assignments.Name(namespace, field.NewPath("metadata", "namespace"), validation.IsDNS1123Label)
 }
 
 // KindOf returns the kind that an object names.

@@ -10,9 +10,9 @@ import (
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/exit"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/input"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/revisions"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedconfig"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/input"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/schedconfig"
 )
 
 // maxLines is how many errors Report prints at most, and how many warnings.

@@ -10,9 +10,9 @@ import (
 	operatorv1alpha1 "github.com/openshift/api/operator/v1alpha1"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/input"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/revisions"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedconfig"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/input"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/schedconfig"
 )
 
 // Verdict is what became of one config, group or rule, or of a file in which none could be read.

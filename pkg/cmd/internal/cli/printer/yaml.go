@@ -9,7 +9,7 @@ import (
 	yamlv3 "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/yaml"
 
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/schedconfig"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/schedconfig"
 )
 
 // DocumentsAsYAML prints YAML documents with separators between them.

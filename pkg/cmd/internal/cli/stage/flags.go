@@ -14,11 +14,11 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/exit"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/judge"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rehearsal/snapshot"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/revisions"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/salvage"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/upstream"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/salvage"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/upstream"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/snapshot"
 )
 
 // Flags choose the cluster and the scheduler's program.

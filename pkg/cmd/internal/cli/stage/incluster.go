@@ -8,9 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/exit"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/names"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rehearsal/inpod"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rehearsal/virtual"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/apiserver"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/inpod"
 )
 
 // guessedNodes is for a user who may run the pod, but not list the cluster's pods and nodes.
@@ -49,7 +49,7 @@ func (c *Cluster) Job(entries ...Entry) (job inpod.Job, err error) {
 		c.Warn("the rehearsal's pod is sized for %d nodes and %d pods: %v", job.Size.Nodes, job.Size.Pods, err)
 	}
 	job.Warn = func(err error) { c.Warn("%v", err) }
-	job.Credentials, err = virtual.NewCredentials(len(entries))
+	job.Credentials, err = apiserver.NewCredentials(len(entries))
 	return job, err
 }
 

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rehearsal"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rehearsal/fetch"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rehearsal/local"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/revisions"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/fetch"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/local"
 )
 
 // Programs returns how to run each entry on this machine, for local.Stage.
@@ -20,7 +20,7 @@ func (c *Cluster) Programs(entries ...Entry) ([]local.Program, error) {
 		}
 		revision := entry.Revision
 		programs = append(programs, local.Program{
-			Scheduler: rehearsal.SchedulerOf(entry.Label, revision),
+			Scheduler: simulation.SchedulerOf(entry.Label, revision),
 			Binary:    binary, Config: revision.Config, Args: revision.FeatureFlags(),
 		})
 	}

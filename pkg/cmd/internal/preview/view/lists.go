@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rehearsal/report"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
 )
 
 // list is a titled list of workloads.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rehearsal/report"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
 )
 
 // Markdown writes the report for a pull request.

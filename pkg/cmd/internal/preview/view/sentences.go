@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rehearsal/report"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
 )
 
 // premise says what the forecast is of.

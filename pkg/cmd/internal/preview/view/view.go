@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rehearsal/report"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
 )
 
 // medium is what the wording has to know of a format.

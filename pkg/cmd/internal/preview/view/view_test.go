@@ -10,7 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rehearsal/report"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
 )
 
 type format func(io.Writer, *report.Report) error

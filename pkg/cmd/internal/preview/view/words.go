@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rehearsal/report"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
 )
 
 // number groups the digits of a count in thousands.

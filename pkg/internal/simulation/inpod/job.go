@@ -1,0 +1,75 @@
+// Package inpod runs a rehearsal in a pod. The operator's image serves the virtual cluster on the pod's loopback, and
+// each scheduler's own image runs beside it, without a credential for the real cluster.
+package inpod
+
+import (
+	"fmt"
+	"hash/crc32"
+	"time"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/apiserver"
+)
+
+// Container names the container that serves the virtual cluster, and prints what Read reads.
+const Container = "rehearsal"
+
+// startLimit is the time for finding a node, pulling the images and reading the cluster.
+const startLimit = 5 * time.Minute
+
+// Job is one rehearsal.
+type Job struct {
+	// Name is that of the pod and the Secret.
+	Name string
+	// Config is the config whose ServiceAccount reads the cluster, and to which the stored revisions belong.
+	Config string
+	// Image is the operator's. PullSecrets are for it, and are used besides those of the revisions.
+	Image       string
+	PullSecrets []string
+	// Schedulers has the baseline first. The pod prefers the nodes of the last.
+	Schedulers []Scheduler
+	// Options.Progress is called by Run, not in the pod.
+	Options simulation.Options
+	// Elsewhere are the profiles that other schedulers provide.
+	Elsewhere []string
+	// Credentials has a token for each of Schedulers.
+	Credentials apiserver.Credentials
+	// Size gives the pod its requests and limits.
+	Size Size
+	// SelfPlaced leaves the pod to the operator's binder.
+	SelfPlaced bool
+	// Warn, if set, is told of an object that Run could not delete.
+	Warn func(error)
+}
+
+// Scheduler is a revision that takes part.
+type Scheduler struct {
+	// Label names it in the report.
+	Label    string
+	Revision *revisions.Revision
+	// Stored mounts the revision's own copies of its Secrets, in place of the originals.
+	Stored bool
+	// Config is the config that has those copies, if it is not the job's.
+	Config string
+}
+
+// SchedulerContainer names the container of a job's nth scheduler.
+func SchedulerContainer(n int) string { return fmt.Sprintf("scheduler-%d", n) }
+
+func (s Scheduler) role() simulation.Scheduler {
+	return simulation.SchedulerOf(s.Label, s.Revision)
+}
+
+// address differs between jobs, since the sandbox's pods share one network. Its port is above those of service
+// meshes' sidecars, and below the ephemeral ones.
+func (j Job) address() string {
+	const first, count = 16384, 16384
+	return fmt.Sprintf("127.0.0.1:%d", first+crc32.ChecksumIEEE([]byte(j.Name))%count)
+}
+
+// deadline ends a pod that nobody has deleted, since its schedulers would run for ever.
+func (j Job) deadline() time.Duration {
+	const longest = 24 * time.Hour
+	return startLimit + min(min(j.Options.Limit, longest)*time.Duration(j.Options.Runs*len(j.Schedulers)), longest)
+}

@@ -1,0 +1,83 @@
+package inpod
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/snapshot"
+)
+
+// Perform is the program of Container. It prints for Read what it returns.
+func Perform(ctx context.Context, out io.Writer) (*report.Report, error) {
+	lines := &lineWriter{out: out}
+	result, err := perform(ctx, func(progress simulation.Progress) { lines.progress(time.Now(), progress) })
+	if ctx.Err() != nil {
+		result, err = nil, errors.New("the rehearsal's pod was stopped")
+	}
+	return result, errors.Join(err, lines.end(result, err))
+}
+
+func perform(ctx context.Context, progress func(simulation.Progress)) (*report.Report, error) {
+	data, err := os.ReadFile(path.Join(filesDir, scriptFile))
+	if err != nil {
+		return nil, fmt.Errorf("this command runs only in a rehearsal's pod: %w", err)
+	}
+	script, err := decodeScript(data)
+	if err != nil {
+		return nil, err
+	}
+	listener, err := net.Listen("tcp", script.Address)
+	if err != nil {
+		return nil, fmt.Errorf("starting the virtual cluster: %w", err)
+	}
+	defer func() { _ = listener.Close() }()
+	config, err := rest.InClusterConfig()
+	if err != nil {
+		return nil, err
+	}
+	live, err := snapshot.Live(config)
+	if err != nil {
+		return nil, err
+	}
+	script.Options.Progress = progress
+	result, err := simulation.Run(ctx, simulation.Stage{
+		Source: withoutPod{Source: live, name: script.Pod}, Listener: listener,
+		Credentials: script.Credentials, Schedulers: script.Schedulers, Elsewhere: script.Elsewhere,
+	}, script.Options)
+	if err == nil && script.Options.VerdictOnly {
+		// Nobody reads the nodes' loads, which would take megabytes of the log.
+		result.Today.Placement.Loads, result.Candidates[0].Placement.Loads = nil, nil
+		err = leaveSummary(result)
+	}
+	return result, err
+}
+
+// withoutPod hides the rehearsal's own pod, which would take room and make its node count as used.
+type withoutPod struct {
+	snapshot.Source
+	name string
+}
+
+func (w withoutPod) List(ctx context.Context, resource schema.GroupVersionResource) (snapshot.List, error) {
+	list, err := w.Source.List(ctx, resource)
+	if resource == corev1.SchemeGroupVersion.WithResource("pods") {
+		list.Objects = slices.DeleteFunc(slices.Clone(list.Objects), func(pod snapshot.Object) bool {
+			return pod.Namespace == names.Namespace && pod.Name == w.name
+		})
+	}
+	return list, err
+}

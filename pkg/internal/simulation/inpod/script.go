@@ -1,0 +1,81 @@
+package inpod
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/utils/ptr"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/apiserver"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/snapshot"
+)
+
+// scriptFormat must change with the meaning of a script or a line, since a command may be of another release than
+// the operator's image.
+const scriptFormat = 2
+
+// script is what the pod's program is told of its job.
+type script struct {
+	Format      int                    `json:"format"`
+	Pod         string                 `json:"pod"`
+	Address     string                 `json:"address"`
+	Credentials apiserver.Credentials  `json:"credentials"`
+	Schedulers  []simulation.Scheduler `json:"schedulers"`
+	Elsewhere   []string               `json:"elsewhere,omitempty"`
+	Options     simulation.Options     `json:"options"`
+	// Add and WithoutNodes are those of Options, which have no JSON form there.
+	Add          []addition `json:"add,omitempty"`
+	WithoutNodes *string    `json:"withoutNodes,omitempty"`
+}
+
+type addition struct {
+	Kind schema.GroupVersionKind `json:"kind"`
+	Data []byte                  `json:"data"`
+}
+
+func (j Job) encodeScript() ([]byte, error) {
+	s := script{Format: scriptFormat, Pod: j.Name, Address: j.address(), Credentials: j.Credentials, Elsewhere: j.Elsewhere, Options: j.Options}
+	for _, scheduler := range j.Schedulers {
+		s.Schedulers = append(s.Schedulers, scheduler.role())
+	}
+	for _, object := range j.Options.Add {
+		kinds, _, err := scheme.Scheme.ObjectKinds(object)
+		if err != nil {
+			return nil, err
+		}
+		encoded, err := snapshot.Encode(object)
+		if err != nil {
+			return nil, err
+		}
+		s.Add = append(s.Add, addition{Kind: kinds[0], Data: encoded.Data})
+	}
+	if selector := j.Options.WithoutNodes; selector != nil {
+		s.WithoutNodes = ptr.To(selector.String())
+	}
+	return json.Marshal(s)
+}
+
+// decodeScript completes Options.
+func decodeScript(data []byte) (s script, err error) {
+	// Another format may not decode, but its number does.
+	if err = json.Unmarshal(data, &s); s.Format != scriptFormat {
+		return s, fmt.Errorf("the job has format %d, and the operator's image reads %d; use the command of the operator's release", s.Format, scriptFormat)
+	} else if err != nil {
+		return s, err
+	}
+	for _, added := range s.Add {
+		object, err := snapshot.Decode(added.Kind, snapshot.Object{Data: added.Data})
+		if err != nil {
+			return s, err
+		}
+		s.Options.Add = append(s.Options.Add, object)
+	}
+	if s.WithoutNodes != nil {
+		s.Options.WithoutNodes, err = labels.Parse(*s.WithoutNodes)
+	}
+	return s, err
+}

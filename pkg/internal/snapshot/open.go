@@ -1,0 +1,176 @@
+package snapshot
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/input"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/guard"
+)
+
+var errNoObjects = errors.New("holds no Kubernetes objects")
+
+// Open reads a cluster from files, from folders, and from stdin for "-".
+func Open(ctx context.Context, paths []string, stdin io.Reader) (*Files, error) {
+	files := newFiles()
+	r := newReader(ctx, stdin, files.add)
+	for _, path := range paths {
+		read := r.readFile
+		if info, err := os.Stat(path); path != input.Stdin && err == nil && info.IsDir() {
+			read = r.readFolder
+		}
+		if err := read(path); err != nil {
+			return nil, err
+		}
+	}
+	files.recorded = r.serverVersion
+	files.noteGaps(&r.signs)
+	if err := cmp.Or(files.addNamespaces(), files.matchOwners()); err != nil {
+		return nil, err
+	}
+	return files, nil
+}
+
+// prepare makes an object from a file like one from a cluster.
+func prepare(kind schema.GroupVersionKind, object apiObject) {
+	trim(object)
+	identify(kind, object)
+	applyDefaults(object)
+}
+
+// reader reads files, which share one limit.
+type reader struct {
+	ctx    context.Context
+	stdin  io.Reader
+	use    func(schema.GroupVersionKind, apiObject) error
+	strict bool
+
+	left          int64
+	yaml          guard.YAML
+	serverVersion string
+	signs         signs
+}
+
+func newReader(ctx context.Context, stdin io.Reader, use func(schema.GroupVersionKind, apiObject) error) *reader {
+	return &reader{ctx: ctx, stdin: stdin, use: use, left: MaxBytes, yaml: guard.YAML{AliasMiB: maxAliasMiB}}
+}
+
+func (r *reader) readFile(path string) error {
+	return r.describe(path, r.read(path, func([]byte) bool { return true }))
+}
+
+func (r *reader) describe(path string, err error) error {
+	if err == nil || r.ctx.Err() != nil {
+		return r.ctx.Err()
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("%s: %w", nameOf(path), err)
+}
+
+func nameOf(path string) string {
+	if path == input.Stdin {
+		return "standard input"
+	}
+	return path
+}
+
+// read scans a file, if its start is wanted.
+func (r *reader) read(path string, wanted func(head []byte) bool) error {
+	from, size := r.stdin, int64(0)
+	if path != input.Stdin {
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = file.Close() }()
+		// Only closing a pipe ends a read that waits for it.
+		defer context.AfterFunc(r.ctx, func() { _ = file.Close() })()
+		info, err := file.Stat()
+		if err != nil {
+			return err
+		}
+		from, size = file, info.Size()
+	}
+	left := r.left
+	text := asText(meter{r.ctx, from, &left, errTooLarge})
+	switch head, err := headOf(text); {
+	case err != nil:
+		return err
+	case !wanted(head):
+		return errNoObjects
+	case size > r.left:
+		return errTooLarge
+	}
+	err := r.scan(path, text)
+	r.left = left
+	return err
+}
+
+func (r *reader) scan(path string, text *bufio.Reader) error {
+	s := &scanner{ctx: r.ctx, use: r.use, strict: r.strict, file: nameOf(path), signs: &r.signs, yaml: &r.yaml, named: cmp.Or(kindNamed(path), kindNamed(filepath.Dir(path)))}
+	if err := s.scan(text); err != nil {
+		return err
+	}
+	r.serverVersion = cmp.Or(r.serverVersion, s.serverVersion)
+	if !s.found {
+		return errNoObjects
+	}
+	return nil
+}
+
+var (
+	logName  = regexp.MustCompile(`(?i)(^logs\.txt|\.log)($|[.-])`)
+	dataName = regexp.MustCompile(`(?i)\.(json|ya?ml)$`)
+	// vitalName is that of a file that cannot be anything but nodes or pods.
+	vitalName = regexp.MustCompile(`(?i)^(nodes|pods)\.(json|ya?ml)(\.gz)?$`)
+
+	mentionsObjects   = regexp.MustCompile(`"apiVersion"\s*:|"metadata"\s*:\s*\{\s*"(name|annotations|creationTimestamp)"|"kind"\s*:\s*"\w*List"|(?m)^[ -]*apiVersion:|^kind: *\w*List`)
+	startsWithObjects = regexp.MustCompile(`\A(\s|#.*\n|[-\[{])*("kind"\s*:\s*"\w+",\s*|kind:\s*\w+\s*)?"?apiVersion"?\s*:`)
+)
+
+func (r *reader) readFolder(folder string) error {
+	found := false
+	// With the separator, a folder that is a link is followed.
+	err := filepath.WalkDir(folder+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return r.describe(path, err)
+		}
+		name := entry.Name()
+		isData := dataName.MatchString(name)
+		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() || !isData && (err != nil || logName.MatchString(name)) {
+			return r.ctx.Err()
+		}
+		var head []byte
+		empty := false
+		err = r.read(path, func(start []byte) bool {
+			empty, head = len(start) == 0, bytes.Clone(start[:min(len(start), 4096)])
+			return vitalName.MatchString(name) || isData && mentionsObjects.Match(head) || startsWithObjects.Match(head)
+		})
+		switch {
+		case empty && vitalName.MatchString(name):
+			err = fmt.Errorf("%w: it is empty", errCutShort)
+		case errors.Is(err, errNoObjects) && !vitalName.MatchString(name):
+			r.signs.noteSkipped(folder, path, head)
+			return r.ctx.Err()
+		}
+		found = true
+		return r.describe(path, err)
+	})
+	if err == nil && !found {
+		return r.describe(folder, errNoObjects)
+	}
+	return err
+}
