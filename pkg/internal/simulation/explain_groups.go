@@ -5,18 +5,15 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/refusal"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
 )
 
 // maxPinned bounds the nodes about which the scheduler is asked one by one.
 const maxPinned = 200
-
-// asideFromThePin matches what a refusal says of the nodes that a pinned copy was not meant for.
-var asideFromThePin = regexp.MustCompile(`^0/\d+ nodes are available: |\d+ node\(s\) didn't satisfy plugin\(s\) \[NodeAffinity\], |, \d+ node\(s\) didn't satisfy plugin\(s\) \[NodeAffinity\]`)
 
 // nodeGroup is nodes whose hindrances have the same words.
 type nodeGroup []hinderedNode
@@ -101,7 +98,7 @@ func (q *inquiry) askAbout(ctx context.Context, group nodeGroup) (described []re
 func (q *inquiry) refusalOfOne(a answer) string {
 	switch {
 	case a.node == nil:
-		return "the scheduler says: " + strings.TrimSuffix(strings.TrimPrefix(asideFromThePin.ReplaceAllString(a.message, ""), "1 "), ".")
+		return "the scheduler says: " + refusal.OfOneNode(a.message)
 	case strings.Contains(q.result.Message, "topology spread"):
 		return "the pod's replicas would be spread less evenly than its topology spread constraints allow"
 	default:

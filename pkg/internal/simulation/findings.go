@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/refusal"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
 )
 
@@ -24,7 +24,6 @@ var (
 	pluginError = regexp.MustCompile(`(?i)running .*plugin`)
 	// timeless are the reasons for a refusal that no other pod has any part in.
 	timeless = regexp.MustCompile(`nodes are available$|node affinity|satisfy plugin\(s\) \[NodeAffinity\]|untolerated taint|missing required label|terms conflict`)
-	between  = regexp.MustCompile(`[:,] \d+ `)
 )
 
 // place offers pods to the player, and has the referee judge what is doubtful. A finding has to prove itself twice.
@@ -178,7 +177,7 @@ func (p *play) needsLongPause(doubts []answer) bool {
 }
 
 func reasonsOf(a answer) []string {
-	return slices.DeleteFunc(between.Split(strings.TrimSuffix(a.message, "."), -1), timeless.MatchString)
+	return slices.DeleteFunc(refusal.Reasons(a.message), timeless.MatchString)
 }
 
 func (p *play) find(one *pod, problem report.Problem, message string) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/schedconfig"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/refusal"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/apiserver"
 )
 
@@ -74,6 +75,5 @@ func (p *player) inRealWords(message string) string {
 	for i, profile := range slices.Backward(p.Profiles) {
 		message = strings.ReplaceAll(message, alias(p.n, i), profile)
 	}
-	message, _, _ = strings.Cut(message, " preemption: ")
-	return strings.TrimSuffix(message, " no new claims to deallocate,")
+	return refusal.WithoutPreemption(message)
 }

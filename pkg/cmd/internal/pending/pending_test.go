@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	visibility "github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/visibility/v1alpha1"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/refusal"
 )
 
 const (
@@ -50,7 +51,7 @@ func TestParseReasons(t *testing.T) {
 			if want == nil {
 				want = []string{tc.message}
 			}
-			if diff := cmp.Diff(want, parseReasons(tc.message)); diff != "" {
+			if diff := cmp.Diff(want, refusal.Reasons(tc.message)); diff != "" {
 				t.Errorf("reasons (-want +got):\n%s", diff)
 			}
 		})
@@ -62,7 +63,7 @@ func FuzzParseReasons(f *testing.F) {
 		f.Add(tc.message)
 	}
 	f.Fuzz(func(t *testing.T, message string) {
-		reasons := parseReasons(message)
+		reasons := refusal.Reasons(message)
 		if len(reasons) == 0 {
 			t.Fatal("the pod would be counted under no cause")
 		}

@@ -4,18 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	visibility "github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/visibility/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
-)
-
-var (
-	fitErrorStart = regexp.MustCompile(`^0/(\d+) nodes are available: `)
-	reasonStart   = regexp.MustCompile(`(?:^|, )(\d+) `)
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/refusal"
 )
 
 type causeCount struct {
@@ -44,56 +38,10 @@ func causesOf(pod *visibility.PendingWorkload) []string {
 	case pod.Message == "":
 		return []string{string(pod.State)}
 	case pod.State == visibility.StateUnschedulable:
-		return parseReasons(pod.Message)
+		return refusal.Reasons(pod.Message)
 	default:
 		return []string{string(pod.State) + ": " + pod.Message}
 	}
-}
-
-// parseReasons returns the distinct reasons of "0/N nodes are available: COUNT REASON, COUNT REASON. preemption: ...".
-// That shape is no stable API, so any other message is its own single reason.
-func parseReasons(message string) []string {
-	start := fitErrorStart.FindStringSubmatch(message)
-	if start == nil {
-		return []string{message}
-	}
-	nodes, err := strconv.Atoi(start[1])
-	list, ended := reasonList(message[len(start[0]):])
-	if err != nil || !ended {
-		return []string{message}
-	}
-	reasons := splitReasons(list, nodes)
-	if slices.Contains(reasons, "") {
-		return []string{message}
-	}
-	slices.Sort(reasons)
-	return slices.Compact(reasons)
-}
-
-// reasonList drops what the PostFilter plugins add after the list's full stop. Preemption need not be the first of
-// them, and repeats the whole shape. A reason may have full stops of its own, so the last one counts.
-func reasonList(text string) (list string, ended bool) {
-	text, _, _ = strings.Cut(text, " preemption: ")
-	end := strings.LastIndex(text+" ", ". ")
-	return text[:max(end, 0)], end >= 0
-}
-
-// splitReasons splits only before what can be a number of nodes, since a reason may have commas of its own.
-func splitReasons(list string, nodes int) []string {
-	var reasons []string
-	from := 0
-	for _, match := range reasonStart.FindAllStringSubmatchIndex(list, -1) {
-		count, err := strconv.Atoi(list[match[2]:match[3]])
-		// A PreFilter plugin's verdict holds for all nodes: it has no count, and stands alone.
-		if err != nil || count < 1 || count > nodes || (from == 0 && match[0] > 0) {
-			continue
-		}
-		if from > 0 {
-			reasons = append(reasons, list[from:match[0]])
-		}
-		from = match[1]
-	}
-	return append(reasons, list[from:])
 }
 
 func printCauses(w io.Writer, groups []causeCount) error {
