@@ -23,7 +23,7 @@ func (s *source) AddEventHandler(handler cache.ResourceEventHandler) (cache.Reso
 	return nil, nil
 }
 
-// passed returns the events that get through p when send plays the informer.
+// passed returns the events that get through p when send stands in for the informer.
 func passed(t *testing.T, p predicate.Predicate, send func(cache.ResourceEventHandler)) []string {
 	t.Helper()
 	var got []string

@@ -6,6 +6,7 @@ import (
 	"runtime/debug"
 	"sync"
 
+	"github.com/openshift/library-go/pkg/controller/factory"
 	"github.com/openshift/library-go/pkg/operator/events"
 	corev1 "k8s.io/api/core/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -19,11 +20,9 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/version"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/clusteroperator"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/configs"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/envrecord"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/groups"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/platform/cluster"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/selfhosting/binder"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/selfhosting/spreader"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/selfhosting"
 )
 
 // Options are the operator's settings.
@@ -42,6 +41,10 @@ type task func(ctx context.Context)
 
 // tasks are what one process runs.
 type tasks struct{ everyReplica, leader []task }
+
+func oneWorker(controller factory.Controller) task {
+	return func(ctx context.Context) { controller.Run(ctx, 1) }
+}
 
 func together(list []task) task {
 	return func(ctx context.Context) {
@@ -79,10 +82,10 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) error {
 
 	compiler := configs.Compiler{Defaults: options.Defaults, Platform: platform, APIServer: apiServer, Caches: caches}
 	schedulers := configs.New(clients, compiler, recorder, log)
-	all := tasks{leader: []task{schedulers.Run, binder.New(clients.Kube, caches, recorder, log).Run}}
-	all.leader = append(all.leader, spreader.New(clients.Kube, caches, options.Hostname, recorder, log).Run)
-	envRecord := envrecord.New(clients.Kube, caches, compiler.Environment, log)
-	all.leader = append(all.leader, envRecord.Run)
+	keepRecord, syncRecord := environmentRecord(clients.Kube, caches, compiler.Environment, log)
+	binder := selfhosting.NewBinder(clients.Kube, caches, recorder, log)
+	spreader := selfhosting.NewSpreader(clients.Kube, caches, options.Hostname, recorder, log)
+	all := tasks{leader: []task{schedulers.Run, oneWorker(binder), oneWorker(spreader), keepRecord}}
 	if options.IssueCertificate {
 		all.leader = append(all.leader, schedulerCertificate(clients.Kube, caches, log))
 	}
@@ -106,7 +109,7 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) error {
 	caches.Start(ctx)
 	go apiServer.Follow(ctx, func() {
 		schedulers.SyncAll()
-		envRecord.Sync()
+		syncRecord()
 	})
 	go func() {
 		// The first lists hold whole nodes, and an idle process would keep their memory for many minutes.

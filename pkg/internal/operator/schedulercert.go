@@ -18,7 +18,7 @@ import (
 
 // schedulerCertificate returns the task that issues the certificate of the schedulers' metrics, where no service CA does.
 // It must be called before the caches start.
-func schedulerCertificate(kube kubernetes.Interface, caches *cluster.Caches, log events.Recorder) func(context.Context) {
+func schedulerCertificate(kube kubernetes.Interface, caches *cluster.Caches, log events.Recorder) task {
 	const name = "SchedulerCertificate"
 	cached, secrets := caches.Schedulers.Core().V1().Secrets(), kube.CoreV1().Secrets(names.Namespace)
 	sync := func(ctx context.Context, queue factory.SyncContext) error {
@@ -41,9 +41,6 @@ func schedulerCertificate(kube kubernetes.Interface, caches *cluster.Caches, log
 		return nil
 	}
 	queue := factory.NewSyncContext(name, log)
-	controller := factory.New().WithSyncContext(queue).WithInformers(cached.Informer()).WithSync(sync).ToController(name, log)
-	return func(ctx context.Context) {
-		queue.Queue().Add(factory.DefaultQueueKey) // A Secret that is absent sends no event.
-		controller.Run(ctx, 1)
-	}
+	queue.Queue().Add(factory.DefaultQueueKey) // A Secret that is absent sends no event.
+	return oneWorker(factory.New().WithSyncContext(queue).WithInformers(cached.Informer()).WithSync(sync).ToController(name, log))
 }

@@ -26,11 +26,13 @@ func Open(ctx context.Context, paths []string, stdin io.Reader) (*Files, error) 
 	files := newFiles()
 	r := newReader(ctx, stdin, files.add)
 	for _, path := range paths {
-		read := r.readFile
-		if info, err := os.Stat(path); path != input.Stdin && err == nil && info.IsDir() {
-			read = r.readFolder
+		var err error
+		if root, isFolder := input.Folder(path); isFolder {
+			err = r.readFolder(path, root)
+		} else {
+			err = r.readFile(path)
 		}
-		if err := read(path); err != nil {
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -74,10 +76,7 @@ func (r *reader) describe(path string, err error) error {
 	if err == nil || r.ctx.Err() != nil {
 		return r.ctx.Err()
 	}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	return fmt.Errorf("%s: %w", nameOf(path), err)
+	return fmt.Errorf("%s: %w", nameOf(path), input.WithoutPath(err))
 }
 
 func nameOf(path string) string {
@@ -89,34 +88,22 @@ func nameOf(path string) string {
 
 // read scans a file, if its start is wanted.
 func (r *reader) read(path string, wanted func(head []byte) bool) error {
-	from, size := r.stdin, int64(0)
-	if path != input.Stdin {
-		file, err := os.Open(path)
-		if err != nil {
+	return input.Open(r.ctx, path, r.stdin, func(file io.Reader, size int64) error {
+		left := r.left
+		raw := bufio.NewReaderSize(meter{r.ctx, file, &left, errTooLarge}, bufferBytes)
+		text := bufio.NewReaderSize(input.Text(raw), bufferBytes)
+		switch head, err := headOf(text); {
+		case err != nil:
 			return err
+		case !wanted(head):
+			return errNoObjects
+		case size > r.left:
+			return errTooLarge
 		}
-		defer func() { _ = file.Close() }()
-		// Only closing a pipe ends a read that waits for it.
-		defer context.AfterFunc(r.ctx, func() { _ = file.Close() })()
-		info, err := file.Stat()
-		if err != nil {
-			return err
-		}
-		from, size = file, info.Size()
-	}
-	left := r.left
-	text := asText(meter{r.ctx, from, &left, errTooLarge})
-	switch head, err := headOf(text); {
-	case err != nil:
+		err := r.scan(path, text)
+		r.left = left
 		return err
-	case !wanted(head):
-		return errNoObjects
-	case size > r.left:
-		return errTooLarge
-	}
-	err := r.scan(path, text)
-	r.left = left
-	return err
+	})
 }
 
 func (r *reader) scan(path string, text *bufio.Reader) error {
@@ -132,8 +119,7 @@ func (r *reader) scan(path string, text *bufio.Reader) error {
 }
 
 var (
-	logName  = regexp.MustCompile(`(?i)(^logs\.txt|\.log)($|[.-])`)
-	dataName = regexp.MustCompile(`(?i)\.(json|ya?ml)$`)
+	logName = regexp.MustCompile(`(?i)(^logs\.txt|\.log)($|[.-])`)
 	// vitalName is that of a file that cannot be anything but nodes or pods.
 	vitalName = regexp.MustCompile(`(?i)^(nodes|pods)\.(json|ya?ml)(\.gz)?$`)
 
@@ -141,15 +127,14 @@ var (
 	startsWithObjects = regexp.MustCompile(`\A(\s|#.*\n|[-\[{])*("kind"\s*:\s*"\w+",\s*|kind:\s*\w+\s*)?"?apiVersion"?\s*:`)
 )
 
-func (r *reader) readFolder(folder string) error {
+func (r *reader) readFolder(folder, root string) error {
 	found := false
-	// With the separator, a folder that is a link is followed.
-	err := filepath.WalkDir(folder+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return r.describe(path, err)
 		}
 		name := entry.Name()
-		isData := dataName.MatchString(name)
+		isData := input.DataName.MatchString(name)
 		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() || !isData && (err != nil || logName.MatchString(name)) {
 			return r.ctx.Err()
 		}

@@ -5,11 +5,13 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/input"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/guard"
 )
 
@@ -53,7 +55,7 @@ func (s *scanner) scan(text *bufio.Reader) error {
 		return err
 	}
 	if bytes.IndexByte(head[:min(len(head), 512)], 0) >= 0 {
-		return errors.New("is not text in UTF-8, or in UTF-16 with a byte order mark; if it is an archive, unpack it first")
+		return fmt.Errorf("%w; if it is an archive, unpack it first", input.ErrNotText)
 	}
 	read := s.scanYAML
 	if startsAsJSON.Match(head) {

@@ -7,9 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 const (
@@ -46,12 +43,6 @@ func (m meter) Read(p []byte) (int, error) {
 	n, err := m.from.Read(p)
 	*m.left -= int64(n)
 	return n, err
-}
-
-// asText reads a file as any editor or shell saves it.
-func asText(file io.Reader) *bufio.Reader {
-	decoded := transform.NewReader(bufio.NewReaderSize(file, bufferBytes), unicode.BOMOverride(unicode.UTF8.NewDecoder()))
-	return bufio.NewReaderSize(decoded, bufferBytes)
 }
 
 var (

@@ -147,7 +147,7 @@ func rank(bins []*bin, incumbent func(*bin) bool) []*bin {
 // openFor opens bins for an unschedulable pod, and closes none that it fits. promised has the loads of the
 // bins on which earlier pods are expected to land.
 func openFor(pod *Pod, bins []*bin, promised map[*bin]load, now time.Time, recheck *deadline) {
-	admits := podinfo.Admits(&pod.waiting.placement, func(taint *corev1.Taint) bool {
+	admits := podinfo.Admits(&pod.waiting.constraints, func(taint *corev1.Taint) bool {
 		return strings.HasPrefix(taint.Key, v1alpha1.PackLeftKeyPrefix)
 	})
 	fits := func(b *bin) bool { return b.load.leavesRoom(b.node, pod) && admits(b.node) }

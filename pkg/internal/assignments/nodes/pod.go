@@ -30,8 +30,8 @@ type request struct {
 }
 
 type waiting struct {
-	since     time.Time
-	placement corev1.PodSpec
+	since       time.Time
+	constraints corev1.PodSpec
 	// preempts is true if the pod may displace those of the default priority.
 	preempts bool
 }
@@ -54,7 +54,7 @@ func Summarize(pod *corev1.Pod) *Pod {
 	}
 	for _, c := range pod.Status.Conditions {
 		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse && c.Reason == corev1.PodReasonUnschedulable {
-			summary.waiting = &waiting{since: c.LastTransitionTime.Time, placement: corev1.PodSpec{
+			summary.waiting = &waiting{since: c.LastTransitionTime.Time, constraints: corev1.PodSpec{
 				NodeSelector: pod.Spec.NodeSelector, Affinity: pod.Spec.Affinity, Tolerations: pod.Spec.Tolerations,
 			}}
 			summary.waiting.preempts = ptr.Deref(pod.Spec.Priority, 0) > 0 && ptr.Deref(pod.Spec.PreemptionPolicy, "") != corev1.PreemptNever

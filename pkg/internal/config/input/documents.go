@@ -4,13 +4,15 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	kjson "sigs.k8s.io/json"
 
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/schedconfig"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/guard"
 )
 
@@ -18,7 +20,7 @@ import (
 func (f *finder) splitDocuments(data []byte) ([]json.RawMessage, error) {
 	text := asUTF8(data)
 	if bytes.IndexByte(text, 0) >= 0 {
-		return nil, errors.New("is not text in UTF-8, or in UTF-16 with a byte order mark")
+		return nil, ErrNotText
 	}
 	if err := checkDensity(text); err != nil {
 		return nil, err
@@ -40,7 +42,7 @@ func (f *finder) splitDocuments(data []byte) ([]json.RawMessage, error) {
 }
 
 func asUTF8(data []byte) []byte {
-	text, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data) // These decoders replace what they cannot read.
+	text, _ := io.ReadAll(Text(bytes.NewReader(data))) // Neither reader can fail.
 	return text
 }
 
@@ -71,4 +73,29 @@ func (f *finder) decodeDocuments(data []byte) ([]any, error) {
 		}
 	}
 	return documents, nil
+}
+
+// decode returns what can be read of a document, and what is wrong with the rest.
+func decode[T any](document map[string]any, version schema.GroupVersion) (*T, []schedconfig.Problem, error) {
+	// A status comes with kubectl get, perhaps from a newer operator, and applying the file ignores it.
+	delete(document, "status")
+	problems := schedconfig.CheckFields[T](document)
+	if got, _ := document["apiVersion"].(string); got != version.String() {
+		wrong := schedconfig.Problem{Path: "apiVersion", Message: fmt.Sprintf("must be %s, not %q", version, got)}
+		problems = schedconfig.JoinProblems(problems, []schedconfig.Problem{wrong})
+	}
+	readable, err := json.Marshal(document)
+	if err != nil {
+		return nil, nil, err
+	}
+	object := new(T)
+	return object, problems, utiljson.Unmarshal(readable, object)
+}
+
+func decodeAssignment[T any, P interface {
+	*T
+	Object
+}](document map[string]any) (Assignment, error) {
+	object, problems, err := decode[T](document, v1alpha1.GroupVersion)
+	return Assignment{Object: P(object), Errors: problems}, err
 }

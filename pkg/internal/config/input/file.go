@@ -14,13 +14,9 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/guard"
 )
 
-// Stdin is the file name that stands for standard input.
-const Stdin = "-"
-
 const limitMiB = 4
 
 var (
-	dataName = regexp.MustCompile(`(?i)\.(ya?ml|json)$`)
 	// mentionsOurs tells a broken file of ours from another tool's, which is not ours to judge.
 	mentionsOurs = regexp.MustCompile(`KubeScheduler|kubescheduler\.|assignments\.kube-valet\.io|SecondaryScheduler|pluginConfig`)
 
@@ -29,8 +25,8 @@ var (
 
 func readPath(ctx context.Context, path string, stdin io.Reader) *finder {
 	found := &finder{}
-	if info, err := os.Stat(path); path != Stdin && err == nil && info.IsDir() {
-		found.readFolder(ctx, path)
+	if root, isFolder := Folder(path); isFolder {
+		found.readFolder(ctx, path, root)
 	} else {
 		found.readFile(ctx, path, stdin, false)
 	}
@@ -38,9 +34,7 @@ func readPath(ctx context.Context, path string, stdin io.Reader) *finder {
 }
 
 // readFolder passes over hidden files and folders, such as .git, and follows no link to a folder.
-func (f *finder) readFolder(ctx context.Context, folder string) {
-	// With the separator, a folder that is itself a link is followed.
-	root := folder + string(filepath.Separator)
+func (f *finder) readFolder(ctx context.Context, folder, root string) {
 	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		switch hidden := path != root && strings.HasPrefix(entry.Name(), "."); {
 		case ctx.Err() != nil:
@@ -48,8 +42,8 @@ func (f *finder) readFolder(ctx context.Context, folder string) {
 		case hidden && entry.IsDir():
 			return fs.SkipDir
 		case err != nil:
-			f.Failures = append(f.Failures, Failure{path, withoutPath(err)})
-		case !hidden && dataName.MatchString(entry.Name()):
+			f.Failures = append(f.Failures, Failure{path, WithoutPath(err)})
+		case !hidden && DataName.MatchString(entry.Name()):
 			if info, err := os.Stat(path); err != nil || info.Mode().IsRegular() {
 				f.readFile(ctx, path, nil, true)
 			}
@@ -63,9 +57,13 @@ func (f *finder) readFolder(ctx context.Context, folder string) {
 
 // readFile keeps nothing of a file that fails. In a folder, only what looks like ours counts.
 func (f *finder) readFile(ctx context.Context, name string, stdin io.Reader, inFolder bool) {
-	data, err := content(name, stdin)
-	if err != nil {
-		f.Failures = append(f.Failures, Failure{name, err})
+	var data []byte
+	err := Open(ctx, name, stdin, func(file io.Reader, _ int64) (err error) {
+		data, err = io.ReadAll(io.LimitReader(file, limitMiB<<20+1))
+		return err
+	})
+	if err != nil && ctx.Err() == nil {
+		f.Failures = append(f.Failures, Failure{name, WithoutPath(err)})
 		return
 	}
 	one := &finder{file: name, choosy: inFolder, yaml: guard.YAML{AliasMiB: maxAliasMiB}}
@@ -77,20 +75,6 @@ func (f *finder) readFile(ctx context.Context, name string, stdin io.Reader, inF
 	case !inFolder || mentionsOurs.Match(asUTF8(data)):
 		f.Failures = append(f.Failures, Failure{name, err})
 	}
-}
-
-// content returns at most one byte more than the limit.
-func content(name string, stdin io.Reader) ([]byte, error) {
-	if name != Stdin {
-		file, err := os.Open(name)
-		if err != nil {
-			return nil, withoutPath(err)
-		}
-		defer func() { _ = file.Close() }()
-		stdin = file
-	}
-	data, err := io.ReadAll(io.LimitReader(stdin, limitMiB<<20+1))
-	return data, withoutPath(err)
 }
 
 func (f *finder) visitFile(data []byte) error {
@@ -110,11 +94,4 @@ func (f *finder) visitFile(data []byte) error {
 		}
 	}
 	return nil
-}
-
-func withoutPath(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err
-	}
-	return err
 }

@@ -17,6 +17,8 @@ import (
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/platform/cluster"
 )
 
 const (
@@ -51,9 +53,9 @@ func newCertificates(options Options, registrar *registrar) *certificates {
 	c := &certificates{
 		options:       options,
 		registrar:     registrar,
-		ownSecret:     coreinformers.NewFilteredSecretInformer(kube, service.Namespace, 0, nil, named(service.Name+ownSecretSuffix)),
-		serviceSecret: coreinformers.NewFilteredSecretInformer(kube, service.Namespace, 0, nil, named(service.Name+serviceSecretSuffix)),
-		serviceCA:     coreinformers.NewFilteredConfigMapInformer(kube, service.Namespace, 0, nil, named(serviceCAConfigMap)),
+		ownSecret:     coreinformers.NewFilteredSecretInformer(kube, service.Namespace, 0, nil, cluster.Named(service.Name+ownSecretSuffix)),
+		serviceSecret: coreinformers.NewFilteredSecretInformer(kube, service.Namespace, 0, nil, cluster.Named(service.Name+serviceSecretSuffix)),
+		serviceCA:     coreinformers.NewFilteredConfigMapInformer(kube, service.Namespace, 0, nil, cluster.Named(serviceCAConfigMap)),
 		placeholder:   sync.OnceValues(func() (*keyPair, error) { return issue(options.Endpoint.host(), lifetime) }),
 	}
 	c.plan.Store(&certificatePlan{})

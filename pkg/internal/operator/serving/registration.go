@@ -17,7 +17,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -25,6 +24,8 @@ import (
 	"k8s.io/client-go/dynamic/dynamicinformer"
 	rbacinformers "k8s.io/client-go/informers/rbac/v1"
 	"k8s.io/client-go/tools/cache"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/platform/cluster"
 )
 
 // lookAgain bounds the wait for what may change without an event: a refusal, or a replica on a lost node.
@@ -72,7 +73,7 @@ type registrar struct {
 func newRegistrar(options Options) *registrar {
 	return &registrar{
 		options: options,
-		owner:   rbacinformers.NewFilteredClusterRoleInformer(options.Kube, 0, nil, named(options.Owner)),
+		owner:   rbacinformers.NewFilteredClusterRoleInformer(options.Kube, 0, nil, cluster.Named(options.Owner)),
 		queue:   factory.NewSyncContext("Registrations", options.Log),
 		failing: newFailingMetric(),
 	}
@@ -80,7 +81,7 @@ func newRegistrar(options Options) *registrar {
 
 func (r *registrar) add(registration Registration) Registered {
 	resource, _ := meta.UnsafeGuessKindToResource(registration.Kind)
-	informer := dynamicinformer.NewFilteredDynamicInformer(r.options.Dynamic, resource, metav1.NamespaceAll, 0, nil, named(registration.Name)).Informer()
+	informer := dynamicinformer.NewFilteredDynamicInformer(r.options.Dynamic, resource, metav1.NamespaceAll, 0, nil, cluster.Named(registration.Name)).Informer()
 	r.registrations = append(r.registrations, &watchedRegistration{Registration: registration, client: r.options.Dynamic.Resource(resource), informer: informer})
 	return Registered{Wake: r.wake, Informer: informer}
 }
@@ -219,14 +220,7 @@ func (w *watchedRegistration) overwrite(ctx context.Context, want *unstructured.
 	return err
 }
 
-// named narrows an informer to one object, which RBAC can grant by name.
-func named(name string) func(*metav1.ListOptions) {
-	return func(options *metav1.ListOptions) {
-		options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, name).String()
-	}
-}
-
-// only returns the object of an informer that was narrowed by named, or nil.
+// only returns the object of an informer that was narrowed by [cluster.Named], or nil.
 func only[T any](informer cache.SharedIndexInformer) *T {
 	if objects := informer.GetStore().List(); len(objects) > 0 {
 		return objects[0].(*T)

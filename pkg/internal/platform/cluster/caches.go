@@ -70,13 +70,13 @@ func NewCaches(clients *Clients, platform Platform) (*Caches, error) {
 		c.OwnedInKubeSystem = scope(metav1.NamespaceSystem, owned)
 	}
 	if rival := names.Lease(v1alpha1.PrimaryName, false); rival != c.PrimaryLeaseName {
-		c.rivalLease = scope(rival.Namespace, named(rival.Name)).Coordination().V1().Leases()
+		c.rivalLease = scope(rival.Namespace, Named(rival.Name)).Coordination().V1().Leases()
 	}
 	c.Configs = c.Ours.KubeScheduler().V1alpha1().KubeSchedulerOperatorConfigs()
 	c.Nodes = scope(metav1.NamespaceAll, nil).Core().V1().Nodes()
 	c.SchedulerPods, c.OperatorPods = c.Schedulers.Core().V1().Pods(), scope(names.OperatorNamespace, nil).Core().V1().Pods()
-	c.PrimaryLease = scope(c.PrimaryLeaseName.Namespace, named(c.PrimaryLeaseName.Name)).Coordination().V1().Leases()
-	c.LeaseNamespace = scope(metav1.NamespaceAll, named(c.PrimaryLeaseName.Namespace)).Core().V1().Namespaces()
+	c.PrimaryLease = scope(c.PrimaryLeaseName.Namespace, Named(c.PrimaryLeaseName.Name)).Coordination().V1().Leases()
+	c.LeaseNamespace = scope(metav1.NamespaceAll, Named(c.PrimaryLeaseName.Namespace)).Core().V1().Namespaces()
 
 	if err := errors.Join(
 		indexByConfig(c.SchedulerPods.Informer(), ConfigKeys),
@@ -89,8 +89,8 @@ func NewCaches(clients *Clients, platform Platform) (*Caches, error) {
 	return c, nil
 }
 
-// named narrows a list or watch to one object, which RBAC can then allow by name.
-func named(name string) func(*metav1.ListOptions) {
+// Named narrows an informer to one object, which RBAC can grant by name.
+func Named(name string) func(*metav1.ListOptions) {
 	return func(options *metav1.ListOptions) {
 		options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, name).String()
 	}

@@ -30,7 +30,7 @@ func watch[T runtime.Object](client rest.Interface, platform Platform, example T
 	if !platform.openShiftConfig.Has(resource) {
 		return Singleton[T]{}
 	}
-	source := cache.NewFilteredListWatchFromClient(client, resource, metav1.NamespaceAll, named(name))
+	source := cache.NewFilteredListWatchFromClient(client, resource, metav1.NamespaceAll, Named(name))
 	return Singleton[T]{name: name, Informer: cache.NewSharedIndexInformer(source, example, 0, nil)}
 }
 

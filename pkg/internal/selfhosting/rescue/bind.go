@@ -12,6 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/client-go/kubernetes"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
 )
 
 // maxTries bounds the requests for one pod in a large, full cluster. The next call tries other nodes.
@@ -96,4 +98,23 @@ func bindTo(ctx context.Context, client kubernetes.Interface, pod *corev1.Pod, n
 		return "", fmt.Errorf("binding to node %s: %w", node, err)
 	}
 	return node, nil
+}
+
+// OtherNodes returns some nodes besides a pod's own to which a scheduler could send it, if they have room.
+func OtherNodes(pod *corev1.Pod, nodes []*corev1.Node) []*corev1.Node {
+	welcomes := podinfo.Admits(&pod.Spec, func(*corev1.Taint) bool { return false })
+	others := slices.DeleteFunc(slices.Clone(nodes), func(node *corev1.Node) bool {
+		return node.Name == pod.Spec.NodeName || node.Spec.Unschedulable || !ready(node) || !welcomes(node) || !hasRoom(node, pod, nil)
+	})
+	return others[:min(len(others), maxTries)]
+}
+
+// AnyHasRoom says whether one of the nodes is alive, and has room for a pod now.
+func AnyHasRoom(ctx context.Context, client kubernetes.Interface, pod *corev1.Pod, nodes []*corev1.Node) (bool, error) {
+	for _, node := range nodes {
+		if fits, err := hasRoomNow(ctx, client, node, pod); err != nil || fits && !silent(ctx, client, node) {
+			return err == nil, err
+		}
+	}
+	return false, nil
 }

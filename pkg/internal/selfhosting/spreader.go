@@ -1,6 +1,4 @@
-// Package spreader moves a replica of the operator or of a scheduler when all of them have come to share one node, as after
-// some drains. No scheduler moves a running pod, so otherwise they would stay there until that node is lost.
-package spreader
+package selfhosting
 
 import (
 	"context"
@@ -31,39 +29,34 @@ import (
 // operatorKey stands for the operator's own pods. Every other key is a config's name, which has no slash.
 const operatorKey = "/operator"
 
-// Spreader is the controller.
-type Spreader struct {
-	controller factory.Controller
-	kube       kubernetes.Interface
-	caches     *cluster.Caches
-	recorder   record.EventRecorder
+type spreader struct {
+	kube     kubernetes.Interface
+	caches   *cluster.Caches
+	recorder record.EventRecorder
 	// self is the pod of this process.
 	self string
 	// paces belongs to the one worker.
 	paces map[string]pace
 }
 
-// New must be called before the caches start.
-func New(kube kubernetes.Interface, caches *cluster.Caches, self string, recorder record.EventRecorder, log events.Recorder) *Spreader {
-	s := &Spreader{kube: kube, caches: caches, recorder: recorder, self: self, paces: map[string]pace{}}
+// NewSpreader moves a replica of the operator or of a scheduler when all of them have come to share one node, as after some
+// drains: no scheduler moves a running pod. It takes one worker, and must be called before the caches start.
+func NewSpreader(kube kubernetes.Interface, caches *cluster.Caches, self string, recorder record.EventRecorder, log events.Recorder) factory.Controller {
+	s := &spreader{kube: kube, caches: caches, recorder: recorder, self: self, paces: map[string]pace{}}
 	operator := func(runtime.Object) []string { return []string{operatorKey} }
 	all := func(runtime.Object) []string {
 		return append(caches.Configs.Informer().GetStore().ListKeys(), operatorKey)
 	}
-	s.controller = factory.New().
+	return factory.New().
 		WithInformersQueueKeysFunc(cluster.KeysBy(cluster.ConfigKeys), caches.SchedulerPods.Informer()).
 		WithInformersQueueKeysFunc(cluster.KeysBy(func(config metav1.Object) []string { return []string{config.GetName()} }), caches.Configs.Informer()).
 		WithInformersQueueKeysFunc(operator, caches.OperatorPods.Informer()).
 		WithInformersQueueKeysFunc(all, predicate.Filter(caches.Nodes.Informer(), predicate.NodePredicate{Labels: true, Taints: true, Readiness: true})).
 		WithSync(s.sync).
 		ToController("Spreader", log)
-	return s
 }
 
-// Run is for the leader. It returns when ctx has ended.
-func (s *Spreader) Run(ctx context.Context) { s.controller.Run(ctx, 1) }
-
-func (s *Spreader) sync(ctx context.Context, sync factory.SyncContext) error {
+func (s *spreader) sync(ctx context.Context, sync factory.SyncContext) error {
 	key := sync.QueueKey()
 	pods, leader, config := s.observe(key)
 	if podinfo.SharedNode(pods) == "" {
@@ -102,7 +95,7 @@ func (s *Spreader) sync(ctx context.Context, sync factory.SyncContext) error {
 }
 
 // observe returns no config for the operator's pods, and no pods for a config that is gone.
-func (s *Spreader) observe(key string) (pods []*corev1.Pod, leader string, config *v1alpha1.KubeSchedulerOperatorConfig) {
+func (s *spreader) observe(key string) (pods []*corev1.Pod, leader string, config *v1alpha1.KubeSchedulerOperatorConfig) {
 	if key == operatorKey {
 		pods, leader = cluster.All(s.caches.OperatorPods.Lister()), s.self
 	} else if config, _ = s.caches.Configs.Lister().Get(key); config != nil {

@@ -1,4 +1,4 @@
-package spreader
+package selfhosting
 
 import (
 	"time"

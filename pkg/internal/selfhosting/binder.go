@@ -1,6 +1,6 @@
-// Package binder schedules the schedulers: it binds those of our own pods that no scheduler has bound in time,
-// and at once those that name it as their scheduler.
-package binder
+// Package selfhosting schedules the schedulers. Its two controllers bind our own pods and keep them apart; the packages
+// below it find the node, and carry on without the operator.
+package selfhosting
 
 import (
 	"context"
@@ -27,18 +27,17 @@ import (
 // bindAfter leaves a scheduler two seconds, and one more because a pod's creation time is truncated.
 const bindAfter = 3 * time.Second
 
-// Binder is the controller.
-type Binder struct {
-	controller factory.Controller
-	kube       kubernetes.Interface
-	caches     *cluster.Caches
-	recorder   record.EventRecorder
-	pods       map[string]corev1listers.PodLister
+type binder struct {
+	kube     kubernetes.Interface
+	caches   *cluster.Caches
+	recorder record.EventRecorder
+	pods     map[string]corev1listers.PodLister
 }
 
-// New must be called before the caches start.
-func New(kube kubernetes.Interface, caches *cluster.Caches, recorder record.EventRecorder, log events.Recorder) *Binder {
-	b := &Binder{kube: kube, caches: caches, recorder: recorder, pods: map[string]corev1listers.PodLister{
+// NewBinder binds those of our own pods that no scheduler has bound in time, and at once those that name it as their
+// scheduler. It must be called before the caches start.
+func NewBinder(kube kubernetes.Interface, caches *cluster.Caches, recorder record.EventRecorder, log events.Recorder) factory.Controller {
+	b := &binder{kube: kube, caches: caches, recorder: recorder, pods: map[string]corev1listers.PodLister{
 		names.Namespace: caches.SchedulerPods.Lister(), names.OperatorNamespace: caches.OperatorPods.Lister(),
 	}}
 	stuck := cluster.KeysBy(func(pod metav1.Object) []string {
@@ -47,18 +46,14 @@ func New(kube kubernetes.Interface, caches *cluster.Caches, recorder record.Even
 		}
 		return []string{cache.MetaObjectToName(pod).String()}
 	})
-	b.controller = factory.New().
+	return factory.New().
 		WithInformersQueueKeysFunc(stuck, caches.SchedulerPods.Informer(), caches.OperatorPods.Informer()).
 		WithBareInformers(caches.Nodes.Informer(), caches.Configs.Informer()).
 		WithSync(b.sync).
 		ToController("Binder", log)
-	return b
 }
 
-// Run is for the leader. It returns when ctx has ended.
-func (b *Binder) Run(ctx context.Context) { b.controller.Run(ctx, 1) }
-
-func (b *Binder) sync(ctx context.Context, sync factory.SyncContext) error {
+func (b *binder) sync(ctx context.Context, sync factory.SyncContext) error {
 	name, err := cache.ParseObjectName(sync.QueueKey())
 	if err != nil {
 		return err
