@@ -1,10 +1,6 @@
 package visibility
 
-import (
-	"strings"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-)
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // The API server bounds little of a pod but its whole size. These bound what one pod costs the index and each page.
 const (
@@ -13,13 +9,6 @@ const (
 	// maxOwnerBytes fits the longest group, version, kind, name and UID that an object can have.
 	maxOwnerBytes = 1 << 10
 )
-
-func clipMessage(message string) string {
-	if len(message) <= maxMessageBytes {
-		return message
-	}
-	return strings.ToValidUTF8(message[:maxMessageBytes], "") + "..."
-}
 
 // keptOwners leaves out references that no object could answer to, and of too many all but the first and the controller.
 func keptOwners(references []metav1.OwnerReference) []metav1.OwnerReference {

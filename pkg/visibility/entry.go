@@ -14,6 +14,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/visibility/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/wording"
 )
 
 // entry is what the index keeps of a pod. Only blocks and slots ever change.
@@ -37,7 +38,7 @@ func newEntry(pod *corev1.Pod) *entry {
 		return nil
 	}
 	why := causeOf(pod)
-	why.message = clipMessage(why.message)
+	why.message = wording.Truncate(why.message, maxMessageBytes)
 	e := &entry{
 		priority:  ptr.Deref(pod.Spec.Priority, 0),
 		gated:     why.state == v1alpha1.StateGated,

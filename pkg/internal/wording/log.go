@@ -35,10 +35,15 @@ func LastLine(log string, pattern *regexp.Regexp) string {
 func Clip(text string) string {
 	const limit = 1000
 	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
-	if len(text) > limit {
-		text = text[:limit] + "..."
+	return strings.TrimSuffix(strings.ToValidUTF8(Truncate(text, limit), ""), ".")
+}
+
+// Truncate keeps so many bytes of a text, and marks that there were more.
+func Truncate(text string, limit int) string {
+	if len(text) <= limit {
+		return text
 	}
-	return strings.TrimSuffix(strings.ToValidUTF8(text, ""), ".")
+	return strings.ToValidUTF8(text[:limit], "") + "..."
 }
 
 // HasError says whether a log has a line that is marked as an error.

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/upstream"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/wording"
 )
 
 const maxProblems, maxHints, maxProblemBytes = 100, 25, 1000
@@ -77,7 +78,7 @@ func (c *checker) unreadablef(path *field.Path, format string, args ...any) {
 }
 
 func (c *checker) add(list *[]Problem, path *field.Path, message string) {
-	switch problem := (Problem{Path: clip(pathString(path)), Message: clip(message)}); {
+	switch problem := (Problem{Path: wording.Truncate(pathString(path), maxProblemBytes), Message: wording.Truncate(message, maxProblemBytes)}); {
 	case len(*list) > maxProblems || problem.within(c.unreadable):
 	case len(*list) == maxProblems:
 		*list = append(*list, Problem{Path: pathString(c.opts.Path), Message: "has more problems than can be listed"})
@@ -89,14 +90,6 @@ func (c *checker) add(list *[]Problem, path *field.Path, message string) {
 // worthHints is false after so many problems that searching for each one's near miss would only cost time.
 func (c *checker) worthHints() bool {
 	return len(c.problems.Errors)+len(c.problems.Warnings) < maxHints
-}
-
-// clip keeps a huge key or value out of a message.
-func clip(text string) string {
-	if len(text) <= maxProblemBytes {
-		return text
-	}
-	return strings.ToValidUTF8(text[:maxProblemBytes], "") + "..."
 }
 
 func (c *checker) between(path *field.Path, value, lowest, highest int64) {

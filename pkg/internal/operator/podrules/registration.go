@@ -85,7 +85,7 @@ func podWebhook(target serving.Target, name string) admissionregistrationv1.Muta
 			{Name: "not-daemon", Expression: "!has(object.metadata.ownerReferences) || !object.metadata.ownerReferences.exists(owner, owner.kind == 'DaemonSet')"},
 		},
 		// After a patch the API server runs its own plugins again, and they put back the default tolerations and a
-		// RuntimeClass's placement. A second call would come after that, and overwrite them for good.
+		// RuntimeClass's constraints. A second call would come after that, and overwrite them for good.
 		ReinvocationPolicy:      ptr.To(admissionregistrationv1.NeverReinvocationPolicy),
 		FailurePolicy:           ptr.To(admissionregistrationv1.Fail),
 		TimeoutSeconds:          ptr.To[int32](5),
