@@ -14,6 +14,7 @@ import (
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/wording"
 )
 
 // Allocation is how a group shares out the nodes.
@@ -71,7 +72,7 @@ func (a *Allocation) WhyPassedOver() string {
 		return ""
 	}
 	keys := slices.Compact(slices.Sorted(maps.Values(a.Obstacles)))
-	return fmt.Sprintf(" Nodes with the taint %s do not count; to use such nodes, target only them.", firstFew(keys))
+	return fmt.Sprintf(" Nodes with the taint %s do not count; to use such nodes, target only them.", wording.FirstFew(keys, maxNamed))
 }
 
 // sortOut gives each share the healthy members that its quota allows. Of the other healthy nodes, loose ones

@@ -5,27 +5,20 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	nodeutil "k8s.io/component-helpers/node/util"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
 )
 
 // replaceAfter is long enough for a reboot.
 const replaceAfter = 5 * time.Minute
 
 func isHealthy(node *corev1.Node) bool {
-	return !node.Spec.Unschedulable && readiness(node).Status == corev1.ConditionTrue
-}
-
-// readiness takes a node that has never reported for unknown since its creation.
-func readiness(node *corev1.Node) corev1.NodeCondition {
-	if _, ready := nodeutil.GetNodeCondition(&node.Status, corev1.NodeReady); ready != nil {
-		return *ready
-	}
-	return corev1.NodeCondition{Status: corev1.ConditionUnknown, LastTransitionTime: node.CreationTimestamp}
+	return !node.Spec.Unschedulable && podinfo.Readiness(node).Status == corev1.ConditionTrue
 }
 
 // hasFailed says whether a node has been unhealthy for long enough to be replaced, and otherwise notes when it will be.
 func hasFailed(node *corev1.Node, now time.Time, recheck *deadline) bool {
-	if ready := readiness(node); ready.Status != corev1.ConditionTrue && recheck.reached(ready.LastTransitionTime.Add(replaceAfter), now) {
+	if ready := podinfo.Readiness(node); ready.Status != corev1.ConditionTrue && recheck.reached(ready.LastTransitionTime.Add(replaceAfter), now) {
 		return true
 	}
 	// Only the taint that the node controller adds tells when a node was cordoned.

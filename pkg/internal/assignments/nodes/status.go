@@ -3,18 +3,15 @@ package nodes
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/wording"
 )
 
-const (
-	maxNamed         = 5
-	maxMessageLength = 2000
-)
+const maxNamed, maxMessageLength = 5, 2000
 
 // Status is the group's once the plan's changes have been made.
 func (p *Plan) Status(group *v1alpha1.NodeAssignmentGroup) v1alpha1.NodeAssignmentGroupStatus {
@@ -30,7 +27,7 @@ func (p *Plan) Status(group *v1alpha1.NodeAssignmentGroup) v1alpha1.NodeAssignme
 	}
 	var withheld string
 	if len(p.Withheld) > 0 {
-		withheld = fmt.Sprintf("No NoExecute taint goes on a node that runs the operator or a scheduler: %s. Move those pods, or protect the node.", firstFew(p.Withheld))
+		withheld = fmt.Sprintf("No NoExecute taint goes on a node that runs the operator or a scheduler: %s. Move those pods, or protect the node.", wording.FirstFew(p.Withheld, maxNamed))
 		setCondition(&status, v1alpha1.ConditionDegraded, metav1.ConditionTrue, v1alpha1.ReasonTaintWithheld, withheld)
 	} else {
 		setCondition(&status, v1alpha1.ConditionDegraded, metav1.ConditionFalse, v1alpha1.ReasonAsExpected, "")
@@ -39,7 +36,7 @@ func (p *Plan) Status(group *v1alpha1.NodeAssignmentGroup) v1alpha1.NodeAssignme
 	switch {
 	case len(short) > 0:
 		setCondition(&status, v1alpha1.ConditionSatisfied, metav1.ConditionFalse, v1alpha1.ReasonNotEnoughNodes,
-			fmt.Sprintf("Too few targeted nodes are Ready and uncordoned: %s. Add nodes, or ask for fewer.%s", firstFew(short), p.WhyPassedOver()))
+			fmt.Sprintf("Too few targeted nodes are Ready and uncordoned: %s. Add nodes, or ask for fewer.%s", wording.FirstFew(short, maxNamed), p.WhyPassedOver()))
 	case withheld != "":
 		setCondition(&status, v1alpha1.ConditionSatisfied, metav1.ConditionFalse, v1alpha1.ReasonTaintWithheld, withheld)
 	case p.Queued > 0:
@@ -66,11 +63,4 @@ func setCondition(status *v1alpha1.NodeAssignmentGroupStatus, kind string, value
 	meta.SetStatusCondition(&status.Conditions, metav1.Condition{
 		Type: kind, Status: value, Reason: reason, Message: message, ObservedGeneration: status.ObservedGeneration,
 	})
-}
-
-func firstFew(items []string) string {
-	if len(items) <= maxNamed {
-		return strings.Join(items, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:maxNamed], ", "), len(items)-maxNamed)
 }

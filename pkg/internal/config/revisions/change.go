@@ -1,16 +1,21 @@
 package revisions
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
+	operatorv1alpha1 "github.com/openshift/api/operator/v1alpha1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 )
 
 const (
@@ -240,4 +245,38 @@ func graphic(r rune) rune {
 		return r
 	}
 	return ' '
+}
+
+// Settings returns, defaulted, the fields of a spec that are part of no revision.
+func Settings(spec *v1alpha1.KubeSchedulerOperatorConfigSpec) map[string]string {
+	replicas := "the default"
+	if spec.Replicas != nil {
+		replicas = strconv.Itoa(int(*spec.Replicas))
+	}
+	return map[string]string{
+		"managementState":     string(cmp.Or(spec.ManagementState, operatorv1alpha1.Managed)),
+		"pendingWorkloadsAPI": string(cmp.Or(spec.PendingWorkloadsAPI, v1alpha1.PendingWorkloadsAPIDisabled)),
+		"rehearsalPolicy":     string(cmp.Or(spec.RehearsalPolicy, v1alpha1.RehearsalPolicyEnforce)),
+		"replicas":            replicas,
+		"rolloutPolicy":       string(cmp.Or(spec.RolloutPolicy, v1alpha1.RolloutPolicyVerified)),
+		"takeover":            string(cmp.Or(spec.Takeover, v1alpha1.TakeoverAlways)),
+	}
+}
+
+// AsksLike says whether two revisions, which may be nil, schedule alike but for what their specs leave to the cluster:
+// the release's image, defaults and feature gates, and the content of Secrets.
+func (r *Revision) AsksLike(earlier *Revision) bool {
+	if r == nil || earlier == nil {
+		return false
+	}
+	spec, known := r.specFields()
+	earlierSpec, earlierKnown := earlier.specFields()
+	same := func(keys ...string) bool {
+		return known && earlierKnown && !slices.ContainsFunc(keys, func(key string) bool { return !reflect.DeepEqual(spec[key], earlierSpec[key]) })
+	}
+	// A revision keeps only the first spec that led to it, which may have been spelled differently since.
+	return (same("preset", overrideField) || r.Config == earlier.Config) &&
+		(same("imagePullSpec") && (same("version") || spec["version"] == nil) || r.Container().Image == earlier.Container().Image) &&
+		(same("featureGates") || slices.Equal(r.FeatureFlags(), earlier.FeatureFlags())) &&
+		slices.EqualFunc(r.Mounts, earlier.Mounts, func(a, b mount) bool { return a.Name == b.Name })
 }

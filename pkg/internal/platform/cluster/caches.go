@@ -16,6 +16,7 @@ import (
 	coordinationinformers "k8s.io/client-go/informers/coordination/v1"
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/tools/cache"
+	nodeutil "k8s.io/component-helpers/node/util"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/generated/informers/externalversions"
@@ -174,4 +175,26 @@ func (c *Caches) RivalLease() *coordinationv1.Lease {
 // PodsOf returns a config's schedulers, canaries and probes, in name order.
 func (c *Caches) PodsOf(config string) []*corev1.Pod {
 	return OfConfig[*corev1.Pod](c.SchedulerPods.Informer(), config)
+}
+
+// trim drops what no controller reads before an object is cached.
+func trim(object any) (any, error) {
+	switch object := object.(type) {
+	case *corev1.Node:
+		TrimNode(object)
+	case metav1.Object:
+		object.SetManagedFields(nil)
+	}
+	return object, nil
+}
+
+// TrimNode leaves of a node what the cache keeps. Most of it goes, such as its list of images.
+func TrimNode(node *corev1.Node) {
+	node.ManagedFields, node.Annotations = nil, nil
+	node.Spec = corev1.NodeSpec{Taints: node.Spec.Taints, Unschedulable: node.Spec.Unschedulable}
+	status := corev1.NodeStatus{Allocatable: node.Status.Allocatable, Addresses: node.Status.Addresses}
+	if _, ready := nodeutil.GetNodeCondition(&node.Status, corev1.NodeReady); ready != nil {
+		status.Conditions = []corev1.NodeCondition{{Type: ready.Type, Status: ready.Status, LastTransitionTime: ready.LastTransitionTime}}
+	}
+	node.Status = status
 }

@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	nodeutil "k8s.io/component-helpers/node/util"
 	resourcehelpers "k8s.io/component-helpers/resource"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/utils/ptr"
@@ -104,10 +103,7 @@ func kubeletMakesRoom(pod *corev1.Pod, neighbours []corev1.Pod) bool {
 	return (pod.Spec.SchedulerName == names.Binder || !attempted && isLastHope(pod, neighbours)) && ptr.Deref(pod.Spec.Priority, 0) >= systemCritical
 }
 
-func ready(node *corev1.Node) bool {
-	_, condition := nodeutil.GetNodeCondition(&node.Status, corev1.NodeReady)
-	return condition != nil && condition.Status == corev1.ConditionTrue
-}
+func ready(node *corev1.Node) bool { return podinfo.Readiness(node).Status == corev1.ConditionTrue }
 
 // hasRoom says whether a pod's requests fit beside those of a node's residents.
 func hasRoom(node *corev1.Node, pod *corev1.Pod, residents []corev1.Pod) bool {
