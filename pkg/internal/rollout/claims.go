@@ -39,28 +39,28 @@ func StatusClaims(status *v1alpha1.KubeSchedulerOperatorConfigStatus) []string {
 // holds are the profiles that one of the config's pods could serve, now or by a step already decided.
 // A profile that an edit drops stays claimed until the last pod that knows it is gone.
 func (f facts) holds() []string {
-	claims := sets.New(StatusClaims(f.status)...).Insert(StatusClaims(&f.Config.Status)...)
+	claims := sets.New(StatusClaims(f.Status)...).Insert(StatusClaims(&f.Config.Status)...)
 	if f.Deployment != nil {
 		claims.Insert(names.ProfilesOf(&f.Deployment.Spec.Template)...)
 	}
 	for _, pod := range f.Pods {
-		if pod == f.lease.pod || f.present(pod) {
+		if pod == f.Election.Pod || f.present(pod) {
 			claims.Insert(names.ProfilesOf(pod)...)
 		}
 	}
 	return sets.List(claims)
 }
 
-func (d decision) claim() Claim {
-	claim := Claim{Holds: d.holds(), Serving: d.Revisions[d.status.CurrentRevision]}
-	promoted := d.asks(deployed(d.status))
+func (d Decision) claim() Claim {
+	claim := Claim{Holds: d.holds(), Serving: d.Revisions[d.Status.CurrentRevision]}
+	promoted := d.Asks(Deployed(d.Status))
 	switch {
-	case d.mode == removed:
+	case d.Mode == Removed:
 		claim.Offers = claim.Holds
-	case d.mode == managed && byRehearsal(d.rejection()) && len(d.blockers()) == 0:
+	case d.Mode == Managed && byRehearsal(d.Rejection()) && len(d.blockers()) == 0:
 		claim.Offers = d.leaving() // The rehearsal may have failed only for want of a taker.
 	}
-	if d.mode != managed || d.Requested == nil || d.rejection() != nil && d.canary() == nil && !promoted {
+	if d.Mode != Managed || d.Requested == nil || d.Rejection() != nil && d.canary() == nil && !promoted {
 		claim.Wants = claim.Holds
 		return claim
 	}
@@ -70,7 +70,7 @@ func (d decision) claim() Claim {
 }
 
 // blocker is a wanted profile that another config holds.
-type blocker struct{ config, profile string }
+type blocker struct{ Config, Profile string }
 
 func blockersOf(wants []string, self string, claims map[string]Claim) (found []blocker) {
 	for _, config := range slices.Sorted(maps.Keys(claims)) {
@@ -85,10 +85,10 @@ func blockersOf(wants []string, self string, claims map[string]Claim) (found []b
 
 func (f facts) blockers() []blocker { return blockersOf(f.Requested.Profiles, f.Config.Name, f.Others) }
 
-// conflict returns a requested profile that another config holds, and is not giving up.
-func (f facts) conflict() *blocker {
+// Conflict returns a requested profile that another config holds, and is not giving up.
+func (f facts) Conflict() *blocker {
 	for _, b := range f.blockers() {
-		if other := f.Others[b.config]; slices.Contains(other.Wants, b.profile) && !slices.Contains(other.Offers, b.profile) {
+		if other := f.Others[b.Config]; slices.Contains(other.Wants, b.Profile) && !slices.Contains(other.Offers, b.Profile) {
 			return &b
 		}
 	}
@@ -106,12 +106,12 @@ func awaited(claims map[string]Claim, from string) sets.Set[string] {
 	found := sets.New[string]()
 	for queue := []string{from}; len(queue) > 0; queue = queue[1:] {
 		for _, b := range blockersOf(claims[queue[0]].Wants, queue[0], claims) {
-			if slices.Contains(claims[b.config].Wants, b.profile) {
+			if slices.Contains(claims[b.Config].Wants, b.Profile) {
 				return nil
 			}
-			if !found.Has(b.config) {
-				found.Insert(b.config)
-				queue = append(queue, b.config)
+			if !found.Has(b.Config) {
+				found.Insert(b.Config)
+				queue = append(queue, b.Config)
 			}
 		}
 	}

@@ -47,8 +47,8 @@ const (
 	firstRetry = 10 * time.Second
 	lastRetry  = 5 * time.Minute
 
-	// shortLimit is how long replicas may be short, as in a node's reboot, before that is a fault.
-	shortLimit = 2 * time.Minute
+	// ShortLimit is how long replicas may be short, as in a node's reboot, before that is a fault.
+	ShortLimit = 2 * time.Minute
 	// obstacleLimit is how long the cluster may keep a canary from running before that is a fault, and stallLimit the same for
 	// any other wait. It is longer than every deadline above.
 	obstacleLimit, stallLimit = 2 * time.Minute, 15 * time.Minute

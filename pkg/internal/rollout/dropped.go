@@ -25,7 +25,7 @@ func Dropping(status *v1alpha1.KubeSchedulerOperatorConfigStatus, kept []string)
 	return sets.List(dropping.Delete(kept...).Delete(corev1.DefaultSchedulerName))
 }
 
-// DroppedProfiles returns the profiles that Seen.Stranded is asked about: those on their way out, and those that
+// DroppedProfiles returns the profiles that Seen.Unserved is asked about: those on their way out, and those that
 // had pending pods when they went. At rest there is none.
 func DroppedProfiles(config *v1alpha1.KubeSchedulerOperatorConfig, requested *revisions.Revision) []string {
 	status := &config.Status
@@ -45,16 +45,16 @@ func DroppedProfiles(config *v1alpha1.KubeSchedulerOperatorConfig, requested *re
 
 // droppedProfiles returns those still to be asked about, and of these the ones that pending pods name.
 // It keeps to its last word on a profile whose pods could not be listed.
-func (f facts) droppedProfiles() (dropped, stranded []string) {
+func (f facts) droppedProfiles() (dropped, unserved []string) {
 	for _, profile := range DroppedProfiles(f.Config, f.Requested) {
-		waiting, known := f.Stranded[profile]
+		waiting, known := f.Unserved[profile]
 		if known && !waiting {
 			continue
 		}
 		dropped = append(dropped, profile)
 		if waiting || slices.Contains(f.Config.Status.Rollout.StrandedProfiles, profile) {
-			stranded = append(stranded, profile)
+			unserved = append(unserved, profile)
 		}
 	}
-	return dropped, stranded
+	return dropped, unserved
 }

@@ -11,12 +11,12 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 )
 
-func TestStrandedPods(t *testing.T) {
+func TestPodsOfDroppedProfiles(t *testing.T) {
 	type verdict struct{ Warns, Asks bool }
 	var (
-		podsWait  = func(w *world) { w.Stranded = map[string]bool{"batch": true} }
-		noneWaits = func(w *world) { w.Stranded = map[string]bool{"batch": false} }
-		listFails = func(w *world) { w.Stranded = nil }
+		podsWait  = func(w *world) { w.Unserved = map[string]bool{"batch": true} }
+		noneWaits = func(w *world) { w.Unserved = map[string]bool{"batch": false} }
+		listFails = func(w *world) { w.Unserved = nil }
 		unmanage  = func(w *world) { w.Config.Spec.ManagementState = operatorv1alpha1.Unmanaged }
 		remove    = func(w *world) {
 			metav1.SetMetaDataAnnotation(&w.Config.ObjectMeta, v1alpha1.ConfirmRemovalAnnotation, "true")
@@ -52,7 +52,7 @@ func TestStrandedPods(t *testing.T) {
 			w := newWorld(t)
 			test.story(w)
 			got := verdict{
-				Warns: slices.Contains(w.plan.Status.Warnings, StrandedWarning("batch")),
+				Warns: slices.Contains(w.plan.Status.Warnings, UnservedWarning("batch")),
 				Asks:  len(DroppedProfiles(w.Config, w.Requested)) > 0,
 			}
 			if diff := cmp.Diff(test.want, got); diff != "" {

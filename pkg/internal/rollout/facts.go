@@ -16,46 +16,46 @@ type configStatus = v1alpha1.KubeSchedulerOperatorConfigStatus
 // facts are what is seen at one moment. No method of theirs changes anything.
 type facts struct {
 	Seen
-	now   time.Time
-	lease leaseState
-	// status starts as a copy of the stored one. Only the table writes it.
-	status *configStatus
+	now      time.Time
+	Election leaseState
+	// Status starts as a copy of the stored one. Only the table writes it.
+	Status *configStatus
 }
 
-// mode is how a config is treated as a whole.
-type mode int
+// Mode is how a config is treated as a whole.
+type Mode int
 
 const (
-	managed mode = iota
-	unmanaged
-	removed
-	// yielding is a primary that, by takeover: IfAlone, leaves the cluster to OpenShift's scheduler.
-	yielding
+	Managed Mode = iota
+	Unmanaged
+	Removed
+	// Yielding is a primary that, by takeover: IfAlone, leaves the cluster to OpenShift's scheduler.
+	Yielding
 )
 
-func (f facts) currentMode() mode {
+func (f facts) currentMode() Mode {
 	switch {
-	case RemovalAsked(f.Config) && !f.removalHeld():
-		return removed
+	case RemovalAsked(f.Config) && !f.RemovalHeld():
+		return Removed
 	case f.Config.Spec.ManagementState == operatorv1alpha1.Unmanaged:
-		return unmanaged
-	case f.yieldAsked() && !f.removalHeld():
-		return yielding
+		return Unmanaged
+	case f.yieldAsked() && !f.RemovalHeld():
+		return Yielding
 	default:
-		return managed
+		return Managed
 	}
 }
 
-// deployed is the revision that a status wants of the Deployment.
-func deployed(status *configStatus) string {
+// Deployed is the revision that a status wants of the Deployment.
+func Deployed(status *configStatus) string {
 	if promotion := status.Rollout.Promotion; promotion != nil {
 		return promotion.Revision
 	}
 	return status.CurrentRevision
 }
 
-func (f facts) canary() *v1alpha1.Attempt    { return f.status.Rollout.Canary }
-func (f facts) promotion() *v1alpha1.Attempt { return f.status.Rollout.Promotion }
+func (f facts) canary() *v1alpha1.Attempt    { return f.Status.Rollout.Canary }
+func (f facts) promotion() *v1alpha1.Attempt { return f.Status.Rollout.Promotion }
 
 // trial is the promotion, unless there is none or it only returns to a good revision or scales one.
 func (f facts) trial() *v1alpha1.Attempt {
@@ -65,12 +65,12 @@ func (f facts) trial() *v1alpha1.Attempt {
 	return nil
 }
 
-// asks says whether spec is valid, and asks for a revision.
-func (f facts) asks(revision string) bool { return f.Requested != nil && f.Requested.ID == revision }
+// Asks says whether spec is valid, and asks for a revision.
+func (f facts) Asks(revision string) bool { return f.Requested != nil && f.Requested.ID == revision }
 
-// rejection is the rejection of the requested revision, or nil.
-func (f facts) rejection() *v1alpha1.Rejection {
-	if r := f.status.Rollout.Rejection; r != nil && f.asks(r.Revision) {
+// Rejection is the rejection of the requested revision, or nil.
+func (f facts) Rejection() *v1alpha1.Rejection {
+	if r := f.Status.Rollout.Rejection; r != nil && f.Asks(r.Revision) {
 		return r
 	}
 	return nil
@@ -84,15 +84,15 @@ func (f facts) policy() v1alpha1.RolloutPolicy {
 
 func (f facts) probing() bool { return f.policy() != v1alpha1.RolloutPolicyUnverified }
 
-// stamp is the present as the API server will store it.
-func (f facts) stamp() metav1.Time { return metav1.NewTime(f.now.Truncate(time.Second)) }
+// Stamp is the present as the API server will store it.
+func (f facts) Stamp() metav1.Time { return metav1.NewTime(f.now.Truncate(time.Second)) }
 
-// deadline is limit after the latest of the given times, counting only time in which the operator could see.
-func (f facts) deadline(limit time.Duration, since ...time.Time) time.Time {
+// Deadline is limit after the latest of the given times, counting only time in which the operator could see.
+func (f facts) Deadline(limit time.Duration, since ...time.Time) time.Time {
 	return slices.MaxFunc(append([]time.Time{f.ConnectedAt}, since...), time.Time.Compare).Add(limit)
 }
 
-func (f facts) reached(t time.Time) bool { return !f.now.Before(t) }
+func (f facts) Reached(t time.Time) bool { return !f.now.Before(t) }
 
 // sooner takes zero for never.
 func sooner(a, b time.Time) time.Time {

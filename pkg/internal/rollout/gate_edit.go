@@ -11,24 +11,24 @@ import (
 // editAsked passes when spec asks for a revision that needs a canary.
 func editAsked(f facts) Verdict {
 	switch {
-	case f.Requested == nil || f.asks(deployed(f.status)):
+	case f.Requested == nil || f.Asks(Deployed(f.Status)):
 		return atRest(f)
-	case f.conflict() != nil:
-		return f.again(finding{reason: nothingToDo})
-	case f.asks(f.status.CurrentRevision):
+	case f.Conflict() != nil:
+		return f.again(Finding{Reason: nothingToDo})
+	case f.Asks(f.Status.CurrentRevision):
 		return divert(undone)
 	default:
 		return pass()
 	}
 }
 
-func atRest(facts) Verdict { return pendingOn(configChanges, finding{reason: nothingToDo}) }
+func atRest(facts) Verdict { return pendingOn(configChanges, Finding{Reason: nothingToDo}) }
 
 // rejectionStands ends a rejection once spec asks for something else, or the revision serves all the same.
 func rejectionStands(f facts) Verdict {
-	r := f.status.Rollout.Rejection
+	r := f.Status.Rollout.Rejection
 	waived := r.Policy != f.policy() || byRehearsal(r) && (f.rehearsalPolicy() != v1alpha1.RehearsalPolicyEnforce || f.approved())
-	if r.Revision == f.status.CurrentRevision || f.Requested != nil && (!f.asks(r.Revision) || waived) {
+	if r.Revision == f.Status.CurrentRevision || f.Requested != nil && (!f.Asks(r.Revision) || waived) {
 		return divert(superseded)
 	}
 	return pass()
@@ -37,27 +37,27 @@ func rejectionStands(f facts) Verdict {
 // retryDue passes when the cause of a rejection may have passed: with time or, for harm to workloads, with the nodes,
 // or with a taker for a profile that the revision drops.
 func retryDue(f facts) Verdict {
-	r, waiting := f.rejection(), finding{reason: nothingToDo}
+	r, waiting := f.Rejection(), Finding{Reason: nothingToDo}
 	if r == nil {
 		return atRest(f)
 	}
 	verdict := atRest(f)
-	switch i := slices.IndexFunc(f.status.History, func(entry v1alpha1.RevisionOutcome) bool { return entry.Revision == r.Revision }); {
+	switch i := slices.IndexFunc(f.Status.History, func(entry v1alpha1.RevisionOutcome) bool { return entry.Revision == r.Revision }); {
 	case r.RetryAt != nil:
 		verdict = f.until(r.RetryAt.Time, waiting, pass())
 	case r.Reason != v1alpha1.ReasonRehearsalFailed || i < 0:
 	case r.Nodes != "" && r.Nodes != f.NodesDigest || slices.ContainsFunc(f.takers(), f.reliable):
-		verdict = f.until(f.status.History[i].FinishedAt.Add(backoff(r)), waiting, pass())
+		verdict = f.until(f.Status.History[i].FinishedAt.Add(backoff(r)), waiting, pass())
 	case len(f.leaving()) > 0:
 		verdict = f.again(waiting)
 	}
-	if verdict.Outcome == Pending && byRehearsal(r) && f.firstPrimary() && f.mayHaveRival() && f.status.Rollout.OtherSchedulerSeenAt == nil {
+	if verdict.Outcome == Pending && byRehearsal(r) && f.firstPrimary() && f.mayHaveRival() && f.Status.Rollout.OtherSchedulerSeenAt == nil {
 		// The stock scheduler has stopped. A mere restart of it must not let harm in.
 		limit := handoverLimit
 		if r.Reason == v1alpha1.ReasonRehearsalFailed {
-			limit = shortLimit
+			limit = ShortLimit
 		}
-		return f.until(f.deadline(limit, f.lease.expires), waiting, pass())
+		return f.until(f.Deadline(limit, f.Election.expires), waiting, pass())
 	}
 	return verdict
 }
@@ -67,7 +67,7 @@ func backoff(r *v1alpha1.Rejection) time.Duration {
 }
 
 func stillAsked(f facts) Verdict {
-	if id := f.canary().Revision; !f.asks(id) || id == deployed(f.status) || f.conflict() != nil || f.canary().Approved && !f.approved() {
+	if id := f.canary().Revision; !f.Asks(id) || id == Deployed(f.Status) || f.Conflict() != nil || f.canary().Approved && !f.approved() {
 		return divert(superseded)
 	}
 	return pass()
@@ -75,15 +75,15 @@ func stillAsked(f facts) Verdict {
 
 // firstConfirmed waits while a revision leads that nothing came before. Superseded, it would be nothing to return to.
 func firstConfirmed(f facts) Verdict {
-	if first := f.trial(); f.status.CurrentRevision == "" && first != nil && first.Step == v1alpha1.StepConfirming && f.lease.pod != nil {
-		return pendingOn(podChanges, finding{reason: firstUnconfirmed, subject: first.Revision})
+	if first := f.trial(); f.Status.CurrentRevision == "" && first != nil && first.Step == v1alpha1.StepConfirming && f.Election.Pod != nil {
+		return pendingOn(podChanges, Finding{Reason: FirstUnconfirmed, Subject: first.Revision})
 	}
 	return pass()
 }
 
 func revisionStored(f facts) Verdict {
 	if err := f.Refusals["ConfigMap/"+names.ConfigMapName(f.Config.Name, f.Requested.ID)]; err != nil {
-		return pendingOn(refusalChanges, finding{reason: revisionUnstored, words: err.Error()})
+		return pendingOn(refusalChanges, Finding{Reason: RevisionUnstored, Words: err.Error()})
 	}
 	return pass()
 }
@@ -95,12 +95,12 @@ func profilesFree(f facts) Verdict {
 	if len(blockers) == 0 {
 		return pass()
 	}
-	waiting := finding{reason: swapWaits, subject: blockers[0].config, probe: v1alpha1.Probe{Profile: blockers[0].profile}}
+	waiting := Finding{Reason: SwapWaits, Subject: blockers[0].Config, Probe: v1alpha1.Probe{Profile: blockers[0].Profile}}
 	switch {
-	case deployed(f.status) == "" || f.ring() == nil:
+	case Deployed(f.Status) == "" || f.ring() == nil:
 		late := waiting
-		late.reason, late.limit = swapLate, 2*stepLimit
-		return f.again(waiting).and(f.until(f.deadline(late.limit, f.canary().StepStartedAt.Time), waiting, retry(late)))
+		late.Reason, late.Limit = SwapLate, 2*stepLimit
+		return f.again(waiting).and(f.until(f.Deadline(late.Limit, f.canary().StepStartedAt.Time), waiting, retry(late)))
 	case f.mustGiveWay():
 		return divert(givesWay)
 	default:

@@ -112,7 +112,7 @@ func TestNobodyIsLockedOut(t *testing.T) {
 		},
 		"nor does harm": {story: steps(rehearsalsFind(harm), retune("old"), canaryPasses, wait(aloneAfter), ends), want: serving, says: "infra/DaemonSet/cni"},
 		"a rejected first primary starts once the stock scheduler is gone for good": {
-			story: steps(stock, rehearsalsFind(harm), retune("old"), canaryPasses, stockStops, wait(shortLimit), canaryPasses, wait(aloneAfter), ends), want: serving,
+			story: steps(stock, rehearsalsFind(harm), retune("old"), canaryPasses, stockStops, wait(ShortLimit), canaryPasses, wait(aloneAfter), ends), want: serving,
 		},
 	})
 }

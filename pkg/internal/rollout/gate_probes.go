@@ -13,7 +13,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/wording"
 )
 
-var placing = finding{reason: canaryPlacing}
+var placing = Finding{Reason: CanaryPlacing}
 
 // probesPlaced passes when the canary has bound every probe. It is Inconclusive about a probe that the canary
 // cannot place and the serving scheduler does no better with, as on tainted nodes or for an empty pool.
@@ -26,12 +26,12 @@ func probesPlaced(f facts) Verdict {
 		return pendingOn(podChanges, placing)
 	case refused != nil:
 		// Without its lease the canary would be silent, through no fault of the revision.
-		return pendingOn(refusalChanges, finding{reason: permissionRefused, words: refused.Error()})
+		return pendingOn(refusalChanges, Finding{Reason: PermissionRefused, Words: refused.Error()})
 	}
-	verdict := f.runProbes(f.canary(), canaryPlacing, func(probe v1alpha1.Probe, r reply) (v1alpha1.Probe, Verdict) {
+	verdict := f.runProbes(f.canary(), CanaryPlacing, func(probe v1alpha1.Probe, r reply) (v1alpha1.Probe, Verdict) {
 		switch {
 		case r.answer == notOffered:
-			return probe, r.unanswered(canaryPlacing)
+			return probe, r.unanswered(CanaryPlacing)
 		case r.answer == altered:
 			return probe, retry(r.obstacle)
 		case probe.State == v1alpha1.ProbeComparing:
@@ -42,10 +42,10 @@ func probesPlaced(f facts) Verdict {
 	})
 	probes := verdict.learnt.probes
 	if i := slices.IndexFunc(probes, func(p v1alpha1.Probe) bool { return p.State == v1alpha1.ProbeUnplaceable }); i >= 0 {
-		verdict = verdict.and(doubt(finding{reason: nobodyPlaces, probe: probes[i]}))
+		verdict = verdict.and(doubt(Finding{Reason: NobodyPlaces, Probe: probes[i]}))
 	}
 	if f.canary().IgnoresOtherPods {
-		verdict = verdict.and(doubt(finding{reason: otherPodsIgnored}))
+		verdict = verdict.and(doubt(Finding{Reason: OtherPodsIgnored}))
 	}
 	return verdict
 }
@@ -61,26 +61,26 @@ func (f facts) judgeCanary(probe v1alpha1.Probe, r reply) (v1alpha1.Probe, Verdi
 		if probe.State != v1alpha1.ProbeSlow {
 			return moved(probe, v1alpha1.ProbeSlow)
 		}
-		return probe, retry(finding{reason: probeSlow, probe: probe, limit: timeout})
+		return probe, retry(Finding{Reason: ProbeSlow, Probe: probe, Limit: timeout})
 	case schedulerError:
 		return probe, probeError(probe, r)
 	case unschedulable:
 		return f.judgeRefusal(probe, r)
 	}
-	if canary == nil || !containerStatus(canary).Ready {
+	if canary == nil || !ContainerStatus(canary).Ready {
 		return probe, pendingOn(podChanges, placing)
 	}
-	deadline := f.deadline(silenceLimit, r.at, podCondition(canary, corev1.PodReady).LastTransitionTime.Time)
-	return probe, f.until(deadline, placing, retry(finding{reason: probeUnanswered, probe: probe, limit: silenceLimit}))
+	deadline := f.Deadline(silenceLimit, r.at, PodCondition(canary, corev1.PodReady).LastTransitionTime.Time)
+	return probe, f.until(deadline, placing, retry(Finding{Reason: ProbeUnanswered, Probe: probe, Limit: silenceLimit}))
 }
 
 // judgeRefusal gives the canary a second try, lest room that came free between two schedulers' attempts count against it.
 func (f facts) judgeRefusal(probe v1alpha1.Probe, r reply) (v1alpha1.Probe, Verdict) {
 	switch probe.State {
 	case v1alpha1.ProbeReoffered:
-		return probe, fail(finding{reason: probeRefused, probe: probe, words: r.words})
+		return probe, fail(Finding{Reason: ProbeRefused, Probe: probe, Words: r.words})
 	case v1alpha1.ProbeContested:
-		return probe, retry(finding{reason: probeRefusedForMore, probe: probe, words: r.words})
+		return probe, retry(Finding{Reason: ProbeRefusedForMore, Probe: probe, Words: r.words})
 	}
 	probe.Message, probe.Crowded = wording.Clip(r.words), crowding.MatchString(r.words)
 	if !f.served(probe.Profile) {
@@ -100,18 +100,18 @@ func (f facts) judgeComparison(probe v1alpha1.Probe, r reply) (v1alpha1.Probe, V
 		return moved(probe, v1alpha1.ProbeContested)
 	case r.answer == unschedulable:
 		return f.uncompared(probe)
-	case f.primary() && f.lease.foreign() && probe.Profile != corev1.DefaultSchedulerName:
+	case f.primary() && f.Election.Foreign() && probe.Profile != corev1.DefaultSchedulerName:
 		return f.uncompared(probe) // The stock scheduler has none of the profiles that a standby primary adds.
 	case r.answer == schedulerError:
-		patience = f.until(f.deadline(errorLimit, r.at), placing, pass())
+		patience = f.until(f.Deadline(errorLimit, r.at), placing, pass())
 	default:
 		patience = f.comparisonSilent(r)
 	}
-	unanswered := retry(finding{reason: comparisonUnanswered, probe: probe})
+	unanswered := retry(Finding{Reason: ComparisonUnanswered, Probe: probe})
 	switch {
 	case patience.Outcome == Pending:
-		return probe, patience.and(f.until(f.deadline(stepLimit, r.offered), placing, unanswered))
-	case probe.Tolerant && (!probe.Crowded || f.canary().IgnoresOtherPods) && (f.lease.held() || deployed(f.status) != ""):
+		return probe, patience.and(f.until(f.Deadline(stepLimit, r.offered), placing, unanswered))
+	case probe.Tolerant && (!probe.Crowded || f.canary().IgnoresOtherPods) && (f.Election.Held() || Deployed(f.Status) != ""):
 		// The profile places nothing at all, and a scheduler that hangs is no measure of whether it should.
 		return probe, unanswered
 	default:
@@ -131,19 +131,19 @@ func (f facts) uncompared(probe v1alpha1.Probe) (v1alpha1.Probe, Verdict) {
 // served says whether some scheduler may be serving a profile. It does not ask the lease, which is unheld
 // for a moment between two leaders.
 func (f facts) served(profile string) bool {
-	return profile == corev1.DefaultSchedulerName || slices.Contains(f.status.Profiles, profile) ||
+	return profile == corev1.DefaultSchedulerName || slices.Contains(f.Status.Profiles, profile) ||
 		(f.promotion() != nil && slices.Contains(f.promotion().Profiles, profile))
 }
 
 // comparisonSilent passes when it is time to give up on the serving scheduler's answer.
 func (f facts) comparisonSilent(r reply) Verdict {
 	switch {
-	case f.lease.held():
+	case f.Election.Held():
 		return f.untilLeaderIdle(r, placing, pass())
-	case deployed(f.status) == "":
+	case Deployed(f.Status) == "":
 		return f.untilIdle(aloneAfter, placing, pass(), r.at)
-	case f.lease.abandonedFor > 0:
-		return f.untilIdle(readyLimit, placing, pass(), r.at, f.lease.expires)
+	case f.Election.abandonedFor > 0:
+		return f.untilIdle(readyLimit, placing, pass(), r.at, f.Election.expires)
 	default:
 		return f.untilIdle(readyLimit, placing, pass(), r.at) // Our own pods may only be restarting.
 	}
@@ -155,7 +155,7 @@ func (f facts) waitedForExtender(r reply, canary *corev1.Pod) (timeout time.Dura
 	if canary == nil || !podinfo.Ready(canary) {
 		return 0, false
 	}
-	start := slices.MaxFunc([]time.Time{r.offered, podCondition(canary, corev1.PodReady).LastTransitionTime.Time}, time.Time.Compare)
+	start := slices.MaxFunc([]time.Time{r.offered, PodCondition(canary, corev1.PodReady).LastTransitionTime.Time}, time.Time.Compare)
 	took := r.at.Sub(start)
 	if took < max(slowAfter, time.Duration(2*len(f.canary().Profiles))*slowPerProbe) {
 		return 0, false

@@ -63,12 +63,12 @@ func (f facts) baseline(id string) *revisions.Revision {
 func besideCanary(canary, rehearsal gate) gate {
 	return func(f facts) Verdict {
 		first, second := canary(f), rehearsal(f)
-		if second.ends() && first.Outcome == Pending && (!first.reason.clustersDoing() || second.reason == notShownSafe) {
+		if second.ends() && first.Outcome == Pending && (!first.Reason.clustersDoing() || second.Reason == NotShownSafe) {
 			second = Verdict{Outcome: Passed, learnt: second.learnt}
 		}
 		both := first.and(second)
 		if first.Outcome == Pending && second.Outcome == Pending {
-			both.alongside = second.finding
+			both.Alongside = second.Finding
 		}
 		return both
 	}
@@ -77,28 +77,28 @@ func besideCanary(canary, rehearsal gate) gate {
 // rehearsalSafe passes when the cluster's real workloads come to no harm under the requested revision.
 func rehearsalSafe(f facts) Verdict {
 	attempt, job := f.canary(), f.rehearsalOf(f.canary())
-	ended := attempt.Rehearsal == v1alpha1.RehearsalEnded && f.status.Rehearsal != nil
+	ended := attempt.Rehearsal == v1alpha1.RehearsalEnded && f.Status.Rehearsal != nil
 	safe := &v1alpha1.Rehearsal{Verdict: v1alpha1.RehearsalSafe}
 	switch {
-	case f.rehearsalPolicy() == v1alpha1.RehearsalPolicySkip, ended && f.status.Rehearsal.Verdict == v1alpha1.RehearsalSafe:
+	case f.rehearsalPolicy() == v1alpha1.RehearsalPolicySkip, ended && f.Status.Rehearsal.Verdict == v1alpha1.RehearsalSafe:
 		return pass()
 	case f.provedBefore(attempt.Revision) && (len(f.leaving()) == 0 || f.approved()):
 		return pass() // Its verdict says nothing of the pods that have come to name a later profile.
 	case !ended && f.Requested.SchedulesLike(job.Baseline):
-		return f.concluded(safe, finding{reason: schedulesAlike})
-	case f.approved() && f.status.Rehearsal != nil:
-		return doubt(finding{reason: approvedAnyway, subject: f.status.Rehearsal.Message})
+		return f.concluded(safe, Finding{Reason: SchedulesAlike})
+	case f.approved() && f.Status.Rehearsal != nil:
+		return doubt(Finding{Reason: ApprovedAnyway, Subject: f.Status.Rehearsal.Message})
 	case f.approved():
-		return doubt(finding{reason: approvedAnyway})
+		return doubt(Finding{Reason: ApprovedAnyway})
 	case ended:
-		return f.judgeRehearsal(f.status.Rehearsal)
+		return f.judgeRehearsal(f.Status.Rehearsal)
 	case attempt.Rehearsal != "" || f.pod(job.Name) != nil:
-	case !f.primary() && f.status.CurrentRevision == "" && !f.NeedsProfileUse():
-		return pendingOn(configChanges, finding{reason: rehearsalStarting})
+	case !f.primary() && f.Status.CurrentRevision == "" && !f.NeedsProfileUse():
+		return pendingOn(configChanges, Finding{Reason: RehearsalStarting})
 	case f.NeedsProfileUse() && f.ProfilesUnused:
-		return f.concluded(safe, finding{reason: profilesUnused})
+		return f.concluded(safe, Finding{Reason: ProfilesUnused})
 	case f.inCanaryGap():
-		return pendingOn(podChanges, finding{reason: rehearsalStarting})
+		return pendingOn(podChanges, Finding{Reason: RehearsalStarting})
 	default:
 		if verdict := takersReady(f); verdict.Outcome == Pending {
 			return verdict
@@ -107,12 +107,12 @@ func rehearsalSafe(f facts) Verdict {
 
 	// The canary pulls the same image, and has its own deadline for that.
 	since := f.now
-	if canary := f.pod(f.canaryName()); canary != nil && containerStatus(canary).Ready {
-		since = podCondition(canary, corev1.PodReady).LastTransitionTime.Time
+	if canary := f.pod(f.canaryName()); canary != nil && ContainerStatus(canary).Ready {
+		since = PodCondition(canary, corev1.PodReady).LastTransitionTime.Time
 	}
 	result, verdict := f.follow(job, attempt.StartedAt.Time, since, attempt.Rehearsal != "")
 	if verdict.Outcome != Pending {
-		return f.concluded(result, verdict.finding)
+		return f.concluded(result, verdict.Finding)
 	}
 	if f.pod(job.Name) != nil {
 		verdict.learnt.rehearsal = v1alpha1.RehearsalStarted
@@ -125,7 +125,7 @@ func rehearsalSafe(f facts) Verdict {
 func (f facts) rehearsalOf(attempt *v1alpha1.Attempt) Rehearsal {
 	job := Rehearsal{
 		Name:     names.RehearsalName(f.Config.Name, names.Hash(attempt.Revision, attempt.StartedAt.UTC().String())),
-		Baseline: f.baseline(f.status.CurrentRevision), Candidate: f.Requested, Elsewhere: f.takenOver(),
+		Baseline: f.baseline(f.Status.CurrentRevision), Candidate: f.Requested, Elsewhere: f.takenOver(),
 	}
 	if job.Baseline != nil {
 		return job
@@ -139,7 +139,7 @@ func (f facts) rehearsalOf(attempt *v1alpha1.Attempt) Rehearsal {
 	return job
 }
 
-func (f facts) concluded(result *v1alpha1.Rehearsal, why finding) Verdict {
+func (f facts) concluded(result *v1alpha1.Rehearsal, why Finding) Verdict {
 	result = f.worded(result, why)
 	result.Revision = f.canary().Revision
 	verdict := f.judgeRehearsal(result)
@@ -150,35 +150,35 @@ func (f facts) concluded(result *v1alpha1.Rehearsal, why finding) Verdict {
 // follow is Pending while a rehearsal runs. Then it returns the result and Passed, or nil and why there is none.
 // Its time counts from since, and seen says whether its pod has existed.
 func (f facts) follow(job Rehearsal, asked, since time.Time, seen bool) (*v1alpha1.Rehearsal, Verdict) {
-	pod, news, starting := f.pod(job.Name), f.Rehearsals[job.Name], finding{reason: rehearsalStarting}
+	pod, news, starting := f.pod(job.Name), f.Rehearsals[job.Name], Finding{Reason: RehearsalStarting}
 	cannot := func(reason Reason, words string) Verdict {
-		return Verdict{Outcome: Inconclusive, finding: finding{reason: reason, words: words, limit: rehearsalLimit}}
+		return Verdict{Outcome: Inconclusive, Finding: Finding{Reason: reason, Words: words, Limit: rehearsalLimit}}
 	}
 	var verdict Verdict
 	switch refusal := cmp.Or(f.Refusals["Secret/"+job.Name], f.Refusals["Pod/"+job.Name]); {
 	case news.Result != nil:
 		return news.Result, pass()
 	case job.Baseline == nil:
-		return nil, cannot(baselineLost, "")
+		return nil, cannot(BaselineLost, "")
 	case f.OperatorImage == "":
-		return nil, cannot(imageUnknown, "")
+		return nil, cannot(ImageUnknown, "")
 	case len(job.Baseline.Config)+len(job.Candidate.Config) > maxRehearsedBytes:
-		return nil, cannot(rehearsalTooLarge, "")
+		return nil, cannot(RehearsalTooLarge, "")
 	case news.Trouble != "":
-		return nil, cannot(rehearsalBroke, news.Trouble)
+		return nil, cannot(RehearsalBroke, news.Trouble)
 	case pod == nil && seen:
-		return nil, cannot(rehearsalDeleted, "")
+		return nil, cannot(RehearsalDeleted, "")
 	case refusal != nil:
-		verdict = f.until(f.deadline(excuseAfter, asked), starting, cannot(rehearsalRefused, refusal.Error()))
+		verdict = f.until(f.Deadline(excuseAfter, asked), starting, cannot(RehearsalRefused, refusal.Error()))
 	case pod == nil:
 		verdict = pendingOn(podChanges, starting)
 	case pod.Spec.NodeName == "":
-		verdict = f.until(f.deadline(roomLimit, pod.CreationTimestamp.Time), starting, cannot(rehearsalUnplaced, podCondition(pod, corev1.PodScheduled).Message))
+		verdict = f.until(f.Deadline(roomLimit, pod.CreationTimestamp.Time), starting, cannot(RehearsalUnplaced, PodCondition(pod, corev1.PodScheduled).Message))
 	case f.onLostNode(pod):
-		return nil, cannot(rehearsalNodeLost, pod.Spec.NodeName)
+		return nil, cannot(RehearsalNodeLost, pod.Spec.NodeName)
 	default:
-		running := finding{reason: rehearsalRunning, done: news.Done, total: news.Pods}
-		verdict = f.until(f.deadline(rehearsalLimit, since, pod.CreationTimestamp.Time), running, cannot(rehearsalLate, ""))
+		running := Finding{Reason: RehearsalRunning, Done: news.Done, Total: news.Pods}
+		verdict = f.until(f.Deadline(rehearsalLimit, since, pod.CreationTimestamp.Time), running, cannot(RehearsalLate, ""))
 		if verdict.Outcome == Pending {
 			verdict.WakeAt = sooner(verdict.WakeAt, f.now.Add(time.Second)) // Its progress sends no event.
 		}

@@ -10,22 +10,22 @@ import (
 
 // mayHaveRival says whether the primary is about to start on a lease that nobody holds.
 func (f facts) mayHaveRival() bool {
-	return f.primary() && deployed(f.status) == "" && !f.lease.held() && f.RivalLease == nil
+	return f.primary() && Deployed(f.Status) == "" && !f.Election.Held() && f.RivalLease == nil
 }
 
-// barredByRival says whether a stock scheduler's own lease keeps the primary from starting. One that has run out
+// BarredByRival says whether a stock scheduler's own lease keeps the primary from starting. One that has run out
 // counts too, since its holder may only be pausing.
-func (f facts) barredByRival() bool { return f.RivalLease != nil && deployed(f.status) == "" }
+func (f facts) BarredByRival() bool { return f.RivalLease != nil && Deployed(f.Status) == "" }
 
-// rival is who holds the rival lease.
-func (f facts) rival() leaseState {
+// Rival is who holds the rival lease.
+func (f facts) Rival() leaseState {
 	return readLease(Seen{Config: f.Config, Lease: f.RivalLease}, f.now)
 }
 
 // noRivalLease passes when no stock scheduler would bind pods beside the primary.
 func noRivalLease(f facts) Verdict {
-	if f.barredByRival() {
-		return pendingOn(leaseChanges, finding{reason: rivalHasLease})
+	if f.BarredByRival() {
+		return pendingOn(leaseChanges, Finding{Reason: RivalHasLease})
 	}
 	return pass()
 }
@@ -40,9 +40,9 @@ func aloneOnProfile(f facts) Verdict {
 	if !f.mayHaveRival() {
 		return pass()
 	}
-	looking, limit, round := finding{reason: lookingForRival}, aloneAfter, int64(0)
-	if seen := f.status.Rollout.OtherSchedulerSeenAt; seen != nil {
-		if next := seen.Add(lookAgainAfter); !f.reached(next) {
+	looking, limit, round := Finding{Reason: LookingForRival}, aloneAfter, int64(0)
+	if seen := f.Status.Rollout.OtherSchedulerSeenAt; seen != nil {
+		if next := seen.Add(lookAgainAfter); !f.Reached(next) {
 			return pendingUntil(next, looking)
 		}
 		// A scheduler that is known to exist may only be restarting.
@@ -57,15 +57,15 @@ func aloneOnProfile(f facts) Verdict {
 	offer := needs{probes: r.pods}
 	switch {
 	case r.answer == notOffered:
-		return r.unanswered(lookingForRival).needing(offer)
-	case r.answer == altered && f.reached(r.offered.Add(lookAgainAfter)):
+		return r.unanswered(LookingForRival).needing(offer)
+	case r.answer == altered && f.Reached(r.offered.Add(lookAgainAfter)):
 		return pendingOn(podChanges, r.obstacle) // Once it is deleted, a new pod meets admission as it is now.
 	case r.answer == altered:
 		return pendingUntil(r.offered.Add(lookAgainAfter), r.obstacle).needing(offer)
 	case r.answer == silent && !f.Activity.LastAttempt[corev1.DefaultSchedulerName].After(r.offered):
 		return f.untilIdle(limit, looking, pass(), r.at).needing(offer).needing(needs{activity: true})
 	default:
-		verdict := pendingUntil(f.stamp().Add(lookAgainAfter), looking)
+		verdict := pendingUntil(f.Stamp().Add(lookAgainAfter), looking)
 		verdict.learnt.rival = true
 		return verdict
 	}

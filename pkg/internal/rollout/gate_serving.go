@@ -17,12 +17,12 @@ const (
 
 // wayBackOpen passes when nothing runs, the edit cannot go ahead, and a good revision can.
 func wayBackOpen(f facts) Verdict {
-	stuck := f.canary() == nil && (f.Requested == nil || f.rejection() != nil || f.conflict() != nil)
+	stuck := f.canary() == nil && (f.Requested == nil || f.Rejection() != nil || f.Conflict() != nil)
 	switch {
 	case !stuck || len(f.goodRevisions("")) == 0:
 		return atRest(f)
 	case f.fallback("") == nil:
-		return f.again(finding{reason: nothingToDo}) // Another config still holds its profiles.
+		return f.again(Finding{Reason: nothingToDo}) // Another config still holds its profiles.
 	default:
 		return pass()
 	}
@@ -30,7 +30,7 @@ func wayBackOpen(f facts) Verdict {
 
 // revisionKept diverts when neither a record nor a pod of the Deployment's revision is left.
 func revisionKept(f facts) Verdict {
-	if f.Revisions[deployed(f.status)] == nil && f.Deployment == nil && len(f.schedulers("")) == 0 {
+	if f.Revisions[Deployed(f.Status)] == nil && f.Deployment == nil && len(f.Schedulers("")) == 0 {
 		return divert(revisionLost)
 	}
 	return pass()
@@ -38,7 +38,7 @@ func revisionKept(f facts) Verdict {
 
 // replicasMatch heeds spec's replicas, but not those of an edit that is refused or not yet promoted.
 func replicasMatch(f facts) Verdict {
-	if f.asks(deployed(f.status)) && f.status.Replicas != f.Replicas {
+	if f.Asks(Deployed(f.Status)) && f.Status.Replicas != f.Replicas {
 		return divert(replicasChanged)
 	}
 	return pass()
@@ -47,8 +47,8 @@ func replicasMatch(f facts) Verdict {
 // podsHold fails a promoted revision whose pods crash or do not start. A pod's node is not the revision's fault.
 func podsHold(f facts) Verdict {
 	attempt, verdict := f.promotion(), pass()
-	pods := f.schedulers(attempt.Revision)
-	if f.countReady(pods) > 0 && f.fallback(attempt.Revision) == nil {
+	pods := f.Schedulers(attempt.Revision)
+	if f.CountReady(pods) > 0 && f.fallback(attempt.Revision) == nil {
 		return verdict // One pod's trouble must not take away the only scheduler.
 	}
 	var total int32
@@ -60,7 +60,7 @@ func podsHold(f facts) Verdict {
 		if total += n; n > 0 && total >= crashesInRollout {
 			return verdict.and(f.crashed(pod))
 		}
-		if !containerStatus(pod).Ready {
+		if !ContainerStatus(pod).Ready {
 			verdict = verdict.and(f.starts(pod).beside())
 		}
 	}
@@ -69,21 +69,21 @@ func podsHold(f facts) Verdict {
 
 // rolledOut says whether exactly the wanted pods run, and are ready.
 func (f facts) rolledOut() bool {
-	ready := f.countReady(f.schedulers(f.promotion().Revision))
-	return ready == f.status.Replicas && len(f.schedulers("")) == int(ready)
+	ready := f.CountReady(f.Schedulers(f.promotion().Revision))
+	return ready == f.Status.Replicas && len(f.Schedulers("")) == int(ready)
 }
 
 func podsReady(f facts) Verdict {
-	attempt, late := f.promotion(), finding{reason: podsLate, limit: stepLimit}
-	deadline := f.deadline(stepLimit, attempt.StepStartedAt.Time)
+	attempt, late := f.promotion(), Finding{Reason: PodsLate, Limit: stepLimit}
+	deadline := f.Deadline(stepLimit, attempt.StepStartedAt.Time)
 	switch {
 	case f.rolledOut():
 		return pass()
-	case f.fallback(attempt.Revision) == nil && f.countReady(f.schedulers(attempt.Revision)) > 0:
+	case f.fallback(attempt.Revision) == nil && f.CountReady(f.Schedulers(attempt.Revision)) > 0:
 		// With nothing to return to, too few pods are better than none.
-		return f.until(deadline, finding{reason: podsUnready}, doubt(late))
+		return f.until(deadline, Finding{Reason: PodsUnready}, doubt(late))
 	default:
-		return f.until(deadline, finding{reason: podsUnready}, retry(late))
+		return f.until(deadline, Finding{Reason: PodsUnready}, retry(late))
 	}
 }
 
@@ -92,27 +92,27 @@ func podsSettle(f facts) Verdict {
 	if f.rolledOut() {
 		return pass()
 	}
-	return f.until(f.deadline(stepLimit, f.promotion().StepStartedAt.Time), finding{reason: podsUnready}, doubt(finding{reason: podsLate, limit: stepLimit}))
+	return f.until(f.Deadline(stepLimit, f.promotion().StepStartedAt.Time), Finding{Reason: PodsUnready}, doubt(Finding{Reason: PodsLate, Limit: stepLimit}))
 }
 
 // leaderAnswers passes when a pod of the promoted revision leads, and answers the probes under its real profile names.
 func leaderAnswers(f facts) Verdict {
 	switch attempt := f.promotion(); {
-	case f.lease.foreign():
+	case f.Election.Foreign():
 		return divert(otherLeads)
-	case f.lease.pod == nil || names.RevisionOf(f.lease.pod) != attempt.Revision:
+	case f.Election.Pod == nil || names.RevisionOf(f.Election.Pod) != attempt.Revision:
 		return f.leaseTaken(attempt)
 	case !f.probing():
 		return pass()
 	case f.Revisions[attempt.Revision] == nil:
-		return doubt(finding{reason: leaderUnasked})
+		return doubt(Finding{Reason: LeaderUnasked})
 	default:
-		return f.runProbes(attempt, leaderPlacing, f.judgeLeader)
+		return f.runProbes(attempt, LeaderPlacing, f.judgeLeader)
 	}
 }
 
 func (f facts) judgeLeader(probe v1alpha1.Probe, r reply) (v1alpha1.Probe, Verdict) {
-	waiting, unasked := finding{reason: leaderPlacing}, doubt(finding{reason: leaderUnasked}).and(doubt(r.obstacle))
+	waiting, unasked := Finding{Reason: LeaderPlacing}, doubt(Finding{Reason: LeaderUnasked}).and(doubt(r.obstacle))
 	switch r.answer {
 	case bound:
 		return moved(probe, v1alpha1.ProbePlaced)
@@ -120,57 +120,57 @@ func (f facts) judgeLeader(probe v1alpha1.Probe, r reply) (v1alpha1.Probe, Verdi
 		// It answers, and the canary has shown that it places what the last revision could.
 		return moved(probe, v1alpha1.ProbeUnplaceable)
 	case schedulerError:
-		return probe, f.until(f.deadline(errorLimit, r.at), waiting, probeError(probe, r))
+		return probe, f.until(f.Deadline(errorLimit, r.at), waiting, probeError(probe, r))
 	case altered:
 		return probe, unasked
 	case silent:
-		verdict, deadline := f.untilLeaderIdle(r, waiting, fail(finding{reason: leaderHangs, limit: silenceLimit})), f.deadline(stepLimit, r.offered, f.lease.acquired)
-		if verdict.Outcome == Pending && f.reached(deadline) {
-			return probe, doubt(finding{reason: leaderBusy, limit: stepLimit})
+		verdict, deadline := f.untilLeaderIdle(r, waiting, fail(Finding{Reason: LeaderHangs, Limit: silenceLimit})), f.Deadline(stepLimit, r.offered, f.Election.acquired)
+		if verdict.Outcome == Pending && f.Reached(deadline) {
+			return probe, doubt(Finding{Reason: LeaderBusy, Limit: stepLimit})
 		}
 		return probe, verdict
 	}
-	if r.obstacle.reason == noReason {
-		return probe, r.unanswered(leaderPlacing)
+	if r.obstacle.Reason == NoReason {
+		return probe, r.unanswered(LeaderPlacing)
 	}
-	return probe, f.until(f.deadline(stepLimit, f.promotion().StepStartedAt.Time), r.obstacle, unasked)
+	return probe, f.until(f.Deadline(stepLimit, f.promotion().StepStartedAt.Time), r.obstacle, unasked)
 }
 
 func (f facts) leaseTaken(attempt *v1alpha1.Attempt) Verdict {
-	waiting, unheld := finding{reason: leaseAwaited}, finding{reason: leaseUnheld, limit: silenceLimit}
+	waiting, unheld := Finding{Reason: LeaseAwaited}, Finding{Reason: LeaseUnheld, Limit: silenceLimit}
 	if revision := f.Revisions[attempt.Revision]; revision != nil {
-		unheld.limit += 3 * revision.RetryPeriod() // A follower's tries are jittered to 2.2 times the period.
+		unheld.Limit += 3 * revision.RetryPeriod() // A follower's tries are jittered to 2.2 times the period.
 	}
 	then := fail(unheld)
-	if f.lease.abandonedFor > 0 {
+	if f.Election.abandonedFor > 0 {
 		then = retry(unheld) // The last leader's node may be lost with the followers on it, and not be marked so yet.
 	}
 	verdict := pass()
-	for _, pod := range f.schedulers(attempt.Revision) {
-		if f.lease.held() || !f.ready(pod) {
+	for _, pod := range f.Schedulers(attempt.Revision) {
+		if f.Election.Held() || !f.ready(pod) {
 			continue
 		}
 		// A pod that has restarted asks for the lease only once it is ready again, and then waits out an abandoned one.
-		readySince := podCondition(pod, corev1.PodReady).LastTransitionTime
-		deadline := f.deadline(unheld.limit, f.lease.expires, attempt.StepStartedAt.Add(f.lease.abandonedFor), readySince.Add(f.lease.abandonedFor))
+		readySince := PodCondition(pod, corev1.PodReady).LastTransitionTime
+		deadline := f.Deadline(unheld.Limit, f.Election.expires, attempt.StepStartedAt.Add(f.Election.abandonedFor), readySince.Add(f.Election.abandonedFor))
 		verdict = verdict.and(f.until(deadline, waiting, then))
 	}
 	// An old leader that vanished holds the lease for up to five minutes more.
-	late := finding{reason: leaseLate, limit: 2 * stepLimit}
-	return verdict.and(f.until(f.deadline(late.limit, attempt.StepStartedAt.Time), waiting, retry(late)))
+	late := Finding{Reason: LeaseLate, Limit: 2 * stepLimit}
+	return verdict.and(f.until(f.Deadline(late.Limit, attempt.StepStartedAt.Time), waiting, retry(late)))
 }
 
 // staysUp fails a revision whose pod falls into a crash loop soon after its rollout.
 func staysUp(f facts) Verdict {
-	id := f.status.CurrentRevision
-	last := f.goodOutcome(id)
-	if last == nil || f.reached(last.FinishedAt.Add(probation)) || f.fallback(id) == nil {
+	id := f.Status.CurrentRevision
+	last := f.GoodOutcome(id)
+	if last == nil || f.Reached(last.FinishedAt.Add(probation)) || f.fallback(id) == nil {
 		return pass()
 	}
-	for _, pod := range f.schedulers(id) {
+	for _, pod := range f.Schedulers(id) {
 		if crashes(pod, last.FinishedAt.Add(-time.Second)) >= crashesInLoop {
 			// Whatever the cause, a retry would pass its probes again, and then crash again.
-			return fail(f.crashed(pod).finding)
+			return fail(f.crashed(pod).Finding)
 		}
 	}
 	return pass()
@@ -178,16 +178,16 @@ func staysUp(f facts) Verdict {
 
 // ourTurn passes when a revision that has stood by gets to lead.
 func ourTurn(f facts) Verdict {
-	id, waiting := f.status.CurrentRevision, finding{reason: nothingToDo}
+	id, waiting := f.Status.CurrentRevision, Finding{Reason: nothingToDo}
 	switch {
-	case f.Revisions[id] == nil || f.countReady(f.schedulers(id)) == 0:
+	case f.Revisions[id] == nil || f.CountReady(f.Schedulers(id)) == 0:
 		return pendingOn(podChanges, waiting)
-	case f.lease.ours:
+	case f.Election.Ours:
 		return pass()
-	case f.lease.held():
+	case f.Election.Held():
 		return pendingOn(leaseChanges, waiting)
 	default:
 		// The lease is free for a moment when it passes between two of another scheduler's replicas.
-		return f.until(f.deadline(handoverLimit, f.lease.expires), waiting, pass())
+		return f.until(f.Deadline(handoverLimit, f.Election.expires), waiting, pass())
 	}
 }

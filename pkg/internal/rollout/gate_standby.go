@@ -8,16 +8,16 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
 )
 
-func (f facts) standbyCheck() *v1alpha1.StandbyCheck { return f.status.Rollout.StandbyCheck }
+func (f facts) standbyCheck() *v1alpha1.StandbyCheck { return f.Status.Rollout.StandbyCheck }
 
 // successor returns the revision that takes over when the stock scheduler stops, and when it was last judged. It is
 // nil if there is none, or nothing to rehearse.
 func (f facts) successor() (revision *revisions.Revision, since time.Time) {
-	switch last := f.goodOutcome(f.status.CurrentRevision); {
+	switch last := f.GoodOutcome(f.Status.CurrentRevision); {
 	case !f.primary() || f.rehearsalPolicy() == v1alpha1.RehearsalPolicySkip:
-	case f.editStep() == verified && f.keptOff():
+	case f.editStep() == verified && f.KeptOff():
 		revision, since = f.Requested, f.canary().StepStartedAt.Time
-	case last != nil && !f.lease.ours && (last.Outcome == v1alpha1.OutcomeStandby || f.lease.foreign()):
+	case last != nil && !f.Election.Ours && (last.Outcome == v1alpha1.OutcomeStandby || f.Election.Foreign()):
 		revision, since = f.Revisions[last.Revision], last.FinishedAt.Time
 	}
 	if revision.SchedulesLike(f.Default) {
@@ -44,7 +44,7 @@ func standbyCheckDue(f facts) Verdict {
 	if check := f.standbyCheck(); check != nil {
 		due = check.NextCheckAt.Time
 	}
-	return f.until(due, finding{reason: nothingToDo}, pass())
+	return f.until(due, Finding{Reason: nothingToDo}, pass())
 }
 
 // standbyCheckEnds passes when the revision has been compared with the default preset, which stands for the stock
@@ -58,7 +58,7 @@ func standbyCheckEnds(f facts) Verdict {
 	}
 	result, verdict := f.follow(job, check.CheckedAt.Time, check.CheckedAt.Time, false)
 	if verdict.Outcome != Pending {
-		verdict.learnt.result = f.worded(result, verdict.finding)
+		verdict.learnt.result = f.worded(result, verdict.Finding)
 	}
 	return verdict
 }

@@ -11,18 +11,18 @@ import (
 
 // starts judges a bound pod that is not ready: whether it still may become so.
 func (f facts) starts(pod *corev1.Pod) Verdict {
-	status, starting := containerStatus(pod), finding{reason: canaryStarting}
+	status, starting := ContainerStatus(pod), Finding{Reason: CanaryStarting}
 	if waiting := status.State.Waiting; waiting != nil {
-		found := finding{subject: waiting.Reason, words: waiting.Message}
+		found := Finding{Subject: waiting.Reason, Words: waiting.Message}
 		switch waiting.Reason {
 		case "ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "RegistryUnavailable", "ImageInspectError", "SignatureValidationFailed":
-			found.reason = imageUnpullable
+			found.Reason = ImageUnpullable
 			return retry(found)
 		case "InvalidImageName":
-			found.reason = imageUnpullable
+			found.Reason = ImageUnpullable
 			return fail(found)
 		case "CreateContainerConfigError", "CreateContainerError", "RunContainerError":
-			found.reason = containerUnstartable
+			found.Reason = ContainerUnstartable
 			return retry(found)
 		}
 	}
@@ -31,17 +31,17 @@ func (f facts) starts(pod *corev1.Pod) Verdict {
 		return pendingOn(podChanges, starting)
 	}
 	// An API server that has just started forbids everything for a moment, so the log counts only after an outage is over.
-	if readLogAt := f.deadline(logAfter, running.StartedAt.Time); !f.reached(readLogAt) {
+	if readLogAt := f.Deadline(logAfter, running.StartedAt.Time); !f.Reached(readLogAt) {
 		return pendingUntil(readLogAt, starting)
 	}
 	if line := wording.LastLine(f.logOf(pod), missingAccess); line != "" {
-		return retry(finding{reason: accessMissing, words: line})
+		return retry(Finding{Reason: AccessMissing, Words: line})
 	}
-	late := finding{reason: neverReady, limit: readyLimit, words: wording.LastWords(f.logOf(pod))}
-	if r := f.rejection(); r != nil && r.Revision == names.RevisionOf(pod) {
-		late.limit = slowReadyLimit
+	late := Finding{Reason: NeverReady, Limit: readyLimit, Words: wording.LastWords(f.logOf(pod))}
+	if r := f.Rejection(); r != nil && r.Revision == names.RevisionOf(pod) {
+		late.Limit = slowReadyLimit
 	}
-	deadline := f.deadline(late.limit, running.StartedAt.Time, podCondition(pod, corev1.PodReady).LastTransitionTime.Time)
+	deadline := f.Deadline(late.Limit, running.StartedAt.Time, PodCondition(pod, corev1.PodReady).LastTransitionTime.Time)
 	return f.again(starting).and(f.until(deadline, starting, retry(late)))
 }
 
@@ -49,16 +49,16 @@ func (f facts) logOf(pod *corev1.Pod) string { return harmless.ReplaceAllString(
 
 // crashed judges a pod that has exited.
 func (f facts) crashed(pod *corev1.Pod) Verdict {
-	exit := lastExit(pod)
+	exit := LastExit(pod)
 	if exit.Reason == "OOMKilled" {
 		// It had no last words, and an earlier error in its log is not the cause.
 		if limit := f.imposedMemoryLimit(pod); limit != "" {
-			return retry(finding{reason: outOfImposedMemory, exitCode: exit.ExitCode, subject: limit})
+			return retry(Finding{Reason: OutOfImposedMemory, ExitCode: exit.ExitCode, Subject: limit})
 		}
-		return fail(finding{reason: outOfMemory, exitCode: exit.ExitCode})
+		return fail(Finding{Reason: OutOfMemory, ExitCode: exit.ExitCode})
 	}
-	found := finding{reason: exited, exitCode: exit.ExitCode, subject: exit.Reason, words: wording.LastWords(harmless.ReplaceAllString(exit.Message, "") + "\n" + f.logOf(pod))}
-	if outsideCause.MatchString(found.words) {
+	found := Finding{Reason: Exited, ExitCode: exit.ExitCode, Subject: exit.Reason, Words: wording.LastWords(harmless.ReplaceAllString(exit.Message, "") + "\n" + f.logOf(pod))}
+	if outsideCause.MatchString(found.Words) {
 		return retry(found)
 	}
 	return fail(found)

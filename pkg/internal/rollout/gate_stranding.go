@@ -8,22 +8,22 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
 )
 
-func (f facts) watch() *v1alpha1.StrandingWatch { return f.status.Rollout.StrandingWatch }
+func (f facts) watch() *v1alpha1.StrandingWatch { return f.Status.Rollout.StrandingWatch }
 
 // watchAfter returns the watch that follows the confirmation of a revision, or nil if it needs none.
 func (f facts) watchAfter(id string) *v1alpha1.StrandingWatch {
-	revision, next := f.Revisions[id], &v1alpha1.StrandingWatch{Previous: f.status.CurrentRevision}
+	revision, next := f.Revisions[id], &v1alpha1.StrandingWatch{Previous: f.Status.CurrentRevision}
 	if next.Previous == id {
 		next.Previous = "" // It has stood by, and now takes over from the stock scheduler.
 	}
 	// A later edit must not become the measure of the one that strands pods.
-	if old := f.watch(); old != nil && (len(old.Stranded) > 0 || revision.SchedulesLike(f.Revisions[f.status.CurrentRevision]) || old.Previous == id) {
+	if old := f.watch(); old != nil && (len(old.Stranded) > 0 || revision.SchedulesLike(f.Revisions[f.Status.CurrentRevision]) || old.Previous == id) {
 		next.Previous, next.Stranded = old.Previous, old.Stranded
 	}
 	if previous := f.baseline(next.Previous); revision == nil || previous == nil || revision.SchedulesLike(previous) {
 		return nil
 	}
-	next.Until.Time = f.stamp().Add(watchPeriod)
+	next.Until.Time = f.Stamp().Add(watchPeriod)
 	return next
 }
 
@@ -31,7 +31,7 @@ func (f facts) watchAfter(id string) *v1alpha1.StrandingWatch {
 func (f facts) unplacedPods() (found []WaitingPods) {
 	previous, elsewhere := f.baseline(f.watch().Previous), f.elsewhere()
 	for _, pods := range f.Waiting {
-		served := slices.Contains(f.status.Profiles, pods.Profile)
+		served := slices.Contains(f.Status.Profiles, pods.Profile)
 		if previous != nil && slices.Contains(previous.Profiles, pods.Profile) && (served && pods.Refused || !served && !slices.Contains(elsewhere, pods.Profile)) {
 			found = append(found, pods)
 		}
@@ -42,7 +42,7 @@ func (f facts) unplacedPods() (found []WaitingPods) {
 // stillStranded leaves out the workloads whose pods have been placed, or are gone.
 func (f facts) stillStranded() []v1alpha1.StrandedWorkload {
 	switch {
-	case f.lease.foreign():
+	case f.Election.Foreign():
 		return nil // The revision does not decide where they go.
 	case !f.WaitingKnown:
 		return f.watch().Stranded
@@ -60,9 +60,9 @@ func (f facts) stillStranded() []v1alpha1.StrandedWorkload {
 // checkDue passes when a pod has been refused that no check has judged, or not for a while. A pod that no revision could
 // place may have become stranded when room was made, and nothing on the pod would show that.
 func checkDue(f facts) Verdict {
-	watch, quiet := f.watch(), finding{reason: nothingToDo}
-	switch over := f.reached(watch.Until.Time); {
-	case over && len(watch.Stranded) == 0 && watch.Error != "" && watch.CheckedAt.IsZero() && !f.lease.foreign():
+	watch, quiet := f.watch(), Finding{Reason: nothingToDo}
+	switch over := f.Reached(watch.Until.Time); {
+	case over && len(watch.Stranded) == 0 && watch.Error != "" && watch.CheckedAt.IsZero() && !f.Election.Foreign():
 		// The watch does not end on a check that could not run.
 		if f.trial() != nil {
 			return pendingOn(podChanges, quiet)
@@ -83,7 +83,7 @@ func checkDue(f facts) Verdict {
 			due = sooner(due, pods.Earliest.Add(recheck)) // Most pods that are refused get a node a moment later.
 		}
 	}
-	if due.IsZero() || due.After(watch.Until.Time) || f.trial() != nil || f.lease.foreign() || f.Revisions[f.status.CurrentRevision] == nil {
+	if due.IsZero() || due.After(watch.Until.Time) || f.trial() != nil || f.Election.Foreign() || f.Revisions[f.Status.CurrentRevision] == nil {
 		return pendingUntil(watch.Until.Time, quiet)
 	}
 	return f.until(due, quiet, pass()).and(f.until(watch.NextCheckAt.Time, quiet, pass()))
@@ -92,9 +92,9 @@ func checkDue(f facts) Verdict {
 // checkEnds passes when the previous revision has been asked about the pending pods. Nothing is ever rolled back
 // for its answer, since any user can create a pod that only one revision places.
 func checkEnds(f facts) Verdict {
-	watch, current := f.watch(), f.Revisions[f.status.CurrentRevision]
+	watch, current := f.watch(), f.Revisions[f.Status.CurrentRevision]
 	job := Rehearsal{
-		Name:      names.RehearsalName(f.Config.Name, names.Hash(f.status.CurrentRevision, watch.CheckedAt.UTC().String(), watch.Previous)),
+		Name:      names.RehearsalName(f.Config.Name, names.Hash(f.Status.CurrentRevision, watch.CheckedAt.UTC().String(), watch.Previous)),
 		Candidate: current, OnlyPending: true, Elsewhere: f.elsewhere(),
 	}
 	if current != nil {
@@ -102,7 +102,7 @@ func checkEnds(f facts) Verdict {
 	}
 	result, verdict := f.follow(job, watch.CheckedAt.Time, watch.CheckedAt.Time, false)
 	if verdict.Outcome != Pending {
-		verdict.learnt.result = f.worded(result, verdict.finding)
+		verdict.learnt.result = f.worded(result, verdict.Finding)
 	}
 	return verdict
 }

@@ -11,7 +11,7 @@ import (
 // is verified and drops the profile, and the taker rolls out. So a taker that fails leaves the profile where it is.
 
 // leaving returns the profiles that the config provides, and that the requested revision does not.
-func (f facts) leaving() []string { return Dropping(f.status, f.Requested.Profiles) }
+func (f facts) leaving() []string { return Dropping(f.Status, f.Requested.Profiles) }
 
 // takers returns the configs that ask for a leaving profile, by name.
 func (f facts) takers() (takers []string) {
@@ -35,14 +35,14 @@ func takersReady(f facts) Verdict {
 	takers := f.takers()
 	for _, config := range takers {
 		if f.Others[config].Trying && !f.reliable(config) {
-			return f.again(finding{reason: takerUnverified, subject: config})
+			return f.again(Finding{Reason: TakerUnverified, Subject: config})
 		}
 	}
 	taken := f.takenOver()
 	if !slices.ContainsFunc(f.leaving(), func(profile string) bool { return !slices.Contains(taken, profile) }) {
 		return pass()
 	}
-	return f.until(f.canary().StartedAt.Add(takerGrace), finding{reason: rehearsalStarting}, pass())
+	return f.until(f.canary().StartedAt.Add(takerGrace), Finding{Reason: RehearsalStarting}, pass())
 }
 
 // takenOver returns the profiles that other configs provide, or can be counted on to.

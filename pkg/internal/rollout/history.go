@@ -34,15 +34,15 @@ func replaces(later, earlier v1alpha1.RevisionOutcome) bool {
 // historyWith returns the history with an outcome at its head, in place of those that it replaces.
 func (f facts) historyWith(attempt *v1alpha1.Attempt, outcome v1alpha1.Outcome, message string) []v1alpha1.RevisionOutcome {
 	head := v1alpha1.RevisionOutcome{
-		Revision: attempt.Revision, Outcome: outcome, StartedAt: attempt.StartedAt, FinishedAt: f.stamp(),
+		Revision: attempt.Revision, Outcome: outcome, StartedAt: attempt.StartedAt, FinishedAt: f.Stamp(),
 		Message: message, Change: f.changeOf(attempt.Revision), Approved: attempt.Approved, Unproven: attempt.Unproven,
 	}
-	if earlier := f.goodOutcome(attempt.Revision); earlier != nil && Good(outcome) {
+	if earlier := f.GoodOutcome(attempt.Revision); earlier != nil && Good(outcome) {
 		head.ServedSeconds = earlier.ServedSeconds
 	}
 	history, counts := []v1alpha1.RevisionOutcome{head}, map[v1alpha1.Outcome]int{outcome: 1}
-	longest := longestServed(f.status.History)
-	for _, earlier := range f.status.History {
+	longest := longestServed(f.Status.History)
+	for _, earlier := range f.Status.History {
 		if replaces(head, earlier) {
 			continue
 		}
@@ -64,14 +64,14 @@ func longestServed(history []v1alpha1.RevisionOutcome) string {
 
 // creditedHistory returns the history as it is once the current revision has stopped serving.
 func (f facts) creditedHistory() []v1alpha1.RevisionOutcome {
-	history, replacedAt := slices.Clone(f.status.History), f.now
+	history, replacedAt := slices.Clone(f.Status.History), f.now
 	for i := range history {
 		entry := &history[i]
 		if entry.Outcome != v1alpha1.OutcomeConfirmed {
 			continue
 		}
 		switch {
-		case entry.Revision == f.status.CurrentRevision:
+		case entry.Revision == f.Status.CurrentRevision:
 			entry.ServedSeconds = max(entry.ServedSeconds, int64(f.now.Sub(entry.FinishedAt.Time)/time.Second))
 		case entry.ServedSeconds == 0:
 			// An earlier release did not count, but a revision served until the next one did.
@@ -83,18 +83,18 @@ func (f facts) creditedHistory() []v1alpha1.RevisionOutcome {
 }
 
 func (f facts) changeOf(id string) string {
-	if last := f.goodOutcome(id); last != nil && id == f.status.CurrentRevision {
+	if last := f.GoodOutcome(id); last != nil && id == f.Status.CurrentRevision {
 		return last.Change
 	}
-	before, after := f.Revisions[f.status.CurrentRevision], f.Revisions[id]
-	if after == nil || before == nil && f.status.CurrentRevision != "" {
+	before, after := f.Revisions[f.Status.CurrentRevision], f.Revisions[id]
+	if after == nil || before == nil && f.Status.CurrentRevision != "" {
 		return ""
 	}
 	return revisions.Change(before, after)
 }
 
-func (f facts) goodOutcome(revision string) *v1alpha1.RevisionOutcome {
-	for _, entry := range f.status.History {
+func (f facts) GoodOutcome(revision string) *v1alpha1.RevisionOutcome {
+	for _, entry := range f.Status.History {
 		if entry.Revision == revision && Good(entry.Outcome) {
 			return &entry
 		}
@@ -105,9 +105,9 @@ func (f facts) goodOutcome(revision string) *v1alpha1.RevisionOutcome {
 // goodRevisions are those that can be run in place of the given one, best first: the one that it was to replace,
 // then those that were confirmed, then those that stood by.
 func (f facts) goodRevisions(failed string) (good []*revisions.Revision) {
-	candidates := []string{f.status.CurrentRevision}
+	candidates := []string{f.Status.CurrentRevision}
 	for _, outcome := range []v1alpha1.Outcome{v1alpha1.OutcomeConfirmed, v1alpha1.OutcomeStandby} {
-		for _, entry := range f.status.History {
+		for _, entry := range f.Status.History {
 			if entry.Outcome == outcome {
 				candidates = append(candidates, entry.Revision)
 			}

@@ -24,24 +24,24 @@ var (
 
 // leaseState is who leads.
 type leaseState struct {
-	// holder is the holder's host name. It is empty if the lease was released or has run out.
-	holder string
-	// ours is true if the holder is one of the config's pods, even one that is gone.
-	ours bool
-	// pod is the holder's pod, if it exists.
-	pod               *corev1.Pod
+	// Holder is the holder's host name. It is empty if the lease was released or has run out.
+	Holder string
+	// Ours is true if the holder is one of the config's pods, even one that is gone.
+	Ours bool
+	// Pod is the holder's pod, if it exists.
+	Pod               *corev1.Pod
 	acquired, expires time.Time
 	// abandonedFor is the lease's duration if it ran out unreleased. A new follower waits that long again.
 	abandonedFor time.Duration
 }
 
-func (l leaseState) held() bool    { return l.holder != "" }
-func (l leaseState) foreign() bool { return l.held() && !l.ours }
+func (l leaseState) Held() bool    { return l.Holder != "" }
+func (l leaseState) Foreign() bool { return l.Held() && !l.Ours }
 
 // OtherLeader returns the host of a scheduler that holds a config's lease and is not one of its pods, or "".
 func OtherLeader(config *v1alpha1.KubeSchedulerOperatorConfig, lease *coordinationv1.Lease, now time.Time) string {
-	if state := readLease(Seen{Config: config, Lease: lease}, now); state.foreign() {
-		return state.holder
+	if state := readLease(Seen{Config: config, Lease: lease}, now); state.Foreign() {
+		return state.Holder
 	}
 	return ""
 }
@@ -66,13 +66,13 @@ func readLease(seen Seen, now time.Time) leaseState {
 		state.acquired = spec.AcquireTime.Time
 	}
 	// The identity is HOSTNAME_UUID, and a pod's host name is its own.
-	state.holder, _, _ = strings.Cut(identity, "_")
+	state.Holder, _, _ = strings.Cut(identity, "_")
 	for _, pod := range seen.Pods {
-		if pod.Name == state.holder {
-			state.pod = pod
+		if pod.Name == state.Holder {
+			state.Pod = pod
 		}
 	}
-	state.ours = state.pod != nil || isPodName(seen.Config.Name, state.holder)
+	state.Ours = state.Pod != nil || isPodName(seen.Config.Name, state.Holder)
 	return state
 }
 
@@ -92,13 +92,13 @@ func isPodName(config, holder string) bool {
 // holderExited says whether the kubelet has seen the very process that holds the lease exit. A later
 // container of the same pod would have acquired or renewed the lease after that exit.
 func holderExited(lease *coordinationv1.Lease, holder *corev1.Pod) bool {
-	exit := lastExit(holder)
+	exit := LastExit(holder)
 	if exit == nil || exit.Reason == "ContainerStatusUnknown" || lease.Spec.AcquireTime == nil {
 		return false
 	}
 	finished := exit.FinishedAt.Time // It is truncated to seconds.
 	successor := finished
-	if running := containerStatus(holder).State.Running; running != nil && running.StartedAt.After(finished) {
+	if running := ContainerStatus(holder).State.Running; running != nil && running.StartedAt.After(finished) {
 		// A leader that crashes on its first pod acquires the lease and exits within one second.
 		successor = running.StartedAt.Time
 	}

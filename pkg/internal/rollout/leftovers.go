@@ -23,7 +23,7 @@ func (f facts) orphanedSets(deploymentWanted bool) (found []*appsv1.ReplicaSet) 
 		switch live := f.Deployment; {
 		case f.ForeignDeployment || owner == nil || owner.Name != names.Name(f.Config.Name) || set.DeletionTimestamp != nil:
 		case live == nil && !deploymentWanted,
-			live != nil && owner.UID != live.UID && f.reached(f.deadline(orphanAfter, set.CreationTimestamp.Time)):
+			live != nil && owner.UID != live.UID && f.Reached(f.Deadline(orphanAfter, set.CreationTimestamp.Time)):
 			found = append(found, set)
 		}
 	}
@@ -34,15 +34,15 @@ func (f facts) orphanedSets(deploymentWanted bool) (found []*appsv1.ReplicaSet) 
 // The cache of ReplicaSets may only be behind, so while a Deployment is wanted they stay until another pod is ready.
 func (f facts) orphanedPods(deploymentWanted bool) (found []*corev1.Pod) {
 	var owned []*corev1.Pod
-	for _, pod := range f.schedulers("") {
+	for _, pod := range f.Schedulers("") {
 		owner := metav1.GetControllerOfNoCopy(pod)
 		if owner == nil || slices.ContainsFunc(f.ReplicaSets, func(set *appsv1.ReplicaSet) bool { return set.UID == owner.UID }) {
 			owned = append(owned, pod)
-		} else if f.reached(f.deadline(orphanAfter, pod.CreationTimestamp.Time)) {
+		} else if f.Reached(f.Deadline(orphanAfter, pod.CreationTimestamp.Time)) {
 			found = append(found, pod)
 		}
 	}
-	if f.ForeignDeployment || deploymentWanted && f.countReady(owned) == 0 {
+	if f.ForeignDeployment || deploymentWanted && f.CountReady(owned) == 0 {
 		return nil
 	}
 	return found
@@ -55,8 +55,8 @@ func (f facts) lockedOutPods() (found []*corev1.Pod) {
 	if f.AccountCreatedAt.IsZero() {
 		return nil
 	}
-	for _, pod := range f.schedulers("") {
-		if !pod.CreationTimestamp.After(f.AccountCreatedAt) && f.reached(f.AccountCreatedAt.Add(time.Second)) {
+	for _, pod := range f.Schedulers("") {
+		if !pod.CreationTimestamp.After(f.AccountCreatedAt) && f.Reached(f.AccountCreatedAt.Add(time.Second)) {
 			found = append(found, pod)
 		}
 	}
@@ -77,7 +77,7 @@ func (f facts) lostCanaries() (found []*corev1.Pod) {
 // podsOnWrongNodes returns the schedulers that their nodes will not run, so that the ReplicaSet makes others. A
 // misplaced one is evidence until that is stored. One on a lost node may still work, so it needs a ready successor.
 func (f facts) podsOnWrongNodes() (found []*corev1.Pod) {
-	replaceable := f.promotion() != nil && f.countReady(f.schedulers("")) > 0
+	replaceable := f.promotion() != nil && f.CountReady(f.Schedulers("")) > 0
 	for _, pod := range f.Pods {
 		if names.RoleOf(pod) == names.RoleScheduler && pod.DeletionTimestamp == nil &&
 			(f.misplaced(pod) && f.Config.Status.Rollout.Misplacement != nil || f.onLostNode(pod) && replaceable) {
@@ -110,13 +110,13 @@ func (f facts) sortLeases(canary *operand.Canary, keepMain bool) (inUse []string
 func (f facts) leftoverTimes() []time.Time {
 	times := []time.Time{f.AccountCreatedAt.Add(time.Second)}
 	for _, set := range f.ReplicaSets {
-		times = append(times, f.deadline(orphanAfter, set.CreationTimestamp.Time))
+		times = append(times, f.Deadline(orphanAfter, set.CreationTimestamp.Time))
 	}
 	for _, pod := range f.Pods {
 		if pod.DeletionTimestamp != nil {
 			times = append(times, pod.DeletionTimestamp.Add(lostAfter))
 		} else if names.RoleOf(pod) == names.RoleScheduler && metav1.GetControllerOfNoCopy(pod) != nil {
-			times = append(times, f.deadline(orphanAfter, pod.CreationTimestamp.Time))
+			times = append(times, f.Deadline(orphanAfter, pod.CreationTimestamp.Time))
 		}
 	}
 	return times

@@ -25,8 +25,8 @@ func (f facts) unreadyCondition(pod *corev1.Pod) *corev1.NodeCondition {
 // onLostNode says whether a pod's node is not ready, so that the pod's status says nothing.
 func (f facts) onLostNode(pod *corev1.Pod) bool { return f.unreadyCondition(pod) != nil }
 
-// lostNode returns a node that is not ready and has one of the scheduler pods, or "".
-func (f facts) lostNode() string {
+// LostNode returns a node that is not ready and has one of the scheduler pods, or "".
+func (f facts) LostNode() string {
 	for _, pod := range f.Pods {
 		if names.RoleOf(pod) == names.RoleScheduler && f.onLostNode(pod) {
 			return pod.Spec.NodeName
@@ -54,7 +54,7 @@ func (f facts) misplaced(pod *corev1.Pod) bool {
 // misplacement says why the operator must choose the nodes of the config's pods, or is nil. The default scheduler is
 // trusted again once an edit has replaced a revision, since only it can preempt, and it works while the operator is down.
 func (f facts) misplacement() *v1alpha1.Misplacement {
-	known, serving := f.status.Rollout.Misplacement, names.Hash(f.PrimaryRevision, f.status.CurrentRevision)
+	known, serving := f.Status.Rollout.Misplacement, names.Hash(f.PrimaryRevision, f.Status.CurrentRevision)
 	if known != nil && (known.Serving == serving || cmp.Or(f.canary(), f.promotion()) != nil) {
 		return known
 	}

@@ -27,8 +27,8 @@ func MayRun(pod *corev1.Pod, now time.Time) bool {
 // present is MayRun for a pod that may be nil.
 func (f facts) present(pod *corev1.Pod) bool { return pod != nil && MayRun(pod, f.now) }
 
-// schedulers returns the Deployment's pods that are not on their way out, of one revision or, for "", of all.
-func (f facts) schedulers(revision string) []*corev1.Pod {
+// Schedulers returns the Deployment's pods that are not on their way out, of one revision or, for "", of all.
+func (f facts) Schedulers(revision string) []*corev1.Pod {
 	var pods []*corev1.Pod
 	for _, pod := range f.Pods {
 		if names.RoleOf(pod) == names.RoleScheduler && pod.DeletionTimestamp == nil && !podinfo.Finished(pod) &&
@@ -39,17 +39,17 @@ func (f facts) schedulers(revision string) []*corev1.Pod {
 	return pods
 }
 
-// wantedSchedulers leaves out the pods that a rollback has failed to replace.
-func (f facts) wantedSchedulers() []*corev1.Pod {
+// WantedSchedulers leaves out the pods that a rollback has failed to replace.
+func (f facts) WantedSchedulers() []*corev1.Pod {
 	if f.promotion() != nil {
-		return f.schedulers("")
+		return f.Schedulers("")
 	}
-	return f.schedulers(f.status.CurrentRevision)
+	return f.Schedulers(f.Status.CurrentRevision)
 }
 
 func (f facts) ready(pod *corev1.Pod) bool { return podinfo.Ready(pod) && !f.onLostNode(pod) }
 
-func (f facts) countReady(pods []*corev1.Pod) (n int32) {
+func (f facts) CountReady(pods []*corev1.Pod) (n int32) {
 	for _, pod := range pods {
 		if f.ready(pod) {
 			n++
@@ -58,7 +58,7 @@ func (f facts) countReady(pods []*corev1.Pod) (n int32) {
 	return n
 }
 
-func podCondition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
+func PodCondition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == kind {
 			return condition
@@ -67,8 +67,8 @@ func podCondition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondi
 	return corev1.PodCondition{}
 }
 
-// containerStatus is that of the scheduler, even if admission has added sidecars.
-func containerStatus(pod *corev1.Pod) corev1.ContainerStatus {
+// ContainerStatus is that of the scheduler, even if admission has added sidecars.
+func ContainerStatus(pod *corev1.Pod) corev1.ContainerStatus {
 	for _, status := range pod.Status.ContainerStatuses {
 		if status.Name == names.ContainerName {
 			return status
@@ -77,8 +77,8 @@ func containerStatus(pod *corev1.Pod) corev1.ContainerStatus {
 	return corev1.ContainerStatus{}
 }
 
-func lastExit(pod *corev1.Pod) *corev1.ContainerStateTerminated {
-	status := containerStatus(pod)
+func LastExit(pod *corev1.Pod) *corev1.ContainerStateTerminated {
+	status := ContainerStatus(pod)
 	if status.State.Terminated != nil {
 		return status.State.Terminated
 	}
@@ -91,13 +91,13 @@ func runsRevision(pod *corev1.Pod) bool {
 }
 
 func everStarted(pod *corev1.Pod) bool {
-	exit := lastExit(pod)
-	return containerStatus(pod).State.Running != nil || exit != nil && !exit.StartedAt.IsZero()
+	exit := LastExit(pod)
+	return ContainerStatus(pod).State.Running != nil || exit != nil && !exit.StartedAt.IsZero()
 }
 
 // crashes counts a pod's exits, unless the last came before since or was none of the revision's doing.
 func crashes(pod *corev1.Pod, since time.Time) int32 {
-	exit := lastExit(pod)
+	exit := LastExit(pod)
 	if exit == nil || exit.FinishedAt.Time.Before(since) {
 		return 0
 	}
@@ -108,7 +108,7 @@ func crashes(pod *corev1.Pod, since time.Time) int32 {
 	if !exit.StartedAt.IsZero() && exit.StartedAt.Time.Before(since) {
 		return 1 // Its earlier exits came before since.
 	}
-	status := containerStatus(pod)
+	status := ContainerStatus(pod)
 	if status.State.Running != nil {
 		return status.RestartCount
 	}
@@ -122,20 +122,20 @@ func rebooted(exit *corev1.ContainerStateTerminated) bool {
 
 // evicted says whether a pod was ended by its node or by another pod's needs.
 func evicted(pod *corev1.Pod) bool {
-	return podCondition(pod, corev1.DisruptionTarget).Status == corev1.ConditionTrue || rebooted(lastExit(pod)) ||
+	return PodCondition(pod, corev1.DisruptionTarget).Status == corev1.ConditionTrue || rebooted(LastExit(pod)) ||
 		(pod.Status.Phase == corev1.PodFailed && pod.Status.Reason != "")
 }
 
 // NeedsLog says whether a pod's log may hold the cause of its trouble. The termination message of a crash
 // does too, but a long stack trace pushes the cause out of it.
 func NeedsLog(pod *corev1.Pod, now time.Time) bool {
-	status := containerStatus(pod)
+	status := ContainerStatus(pod)
 	if pod.DeletionTimestamp != nil || !runsRevision(pod) || status.Ready {
 		return false
 	}
 	if running := status.State.Running; running != nil {
 		return now.Sub(running.StartedAt.Time) >= logAfter
 	}
-	exit := lastExit(pod)
+	exit := LastExit(pod)
 	return exit != nil && !wording.HasError(exit.Message)
 }

@@ -34,7 +34,7 @@ type reply struct {
 	// words are the scheduler's.
 	words string
 	// obstacle is what admission did to a pod that is notOffered or altered, if anything.
-	obstacle finding
+	obstacle Finding
 	// offered is when the pod was created, and at is when it was answered or its silence began.
 	offered, at time.Time
 	// pods keep the question open.
@@ -45,18 +45,18 @@ func (f facts) replyTo(probe operand.Probe) reply {
 	r, pod := reply{pods: []operand.Probe{probe}}, f.pod(probe.Name)
 	if pod == nil {
 		if err := f.Refusals["Pod/"+probe.Name]; err != nil {
-			r.obstacle = finding{reason: probeDenied, words: err.Error()}
+			r.obstacle = Finding{Reason: ProbeDenied, Words: err.Error()}
 		}
 		return r
 	}
-	scheduled := podCondition(pod, corev1.PodScheduled)
+	scheduled := PodCondition(pod, corev1.PodScheduled)
 	r.words, r.offered, r.at = scheduled.Message, pod.CreationTimestamp.Time, scheduled.LastTransitionTime.Time
 	switch {
 	case pod.Spec.SchedulerName != probe.SchedulerName:
-		r.answer, r.obstacle = altered, finding{reason: probeRedirected, subject: pod.Spec.SchedulerName}
+		r.answer, r.obstacle = altered, Finding{Reason: ProbeRedirected, Subject: pod.Spec.SchedulerName}
 	case pod.Spec.NodeName != "" && scheduled.Status == "" && pod.Status.Phase != corev1.PodFailed:
 		// A binding sets the node and the condition in one write. A kubelet that refuses the pod drops the condition.
-		r.answer, r.obstacle = altered, finding{reason: probePreassigned, subject: pod.Spec.NodeName}
+		r.answer, r.obstacle = altered, Finding{Reason: ProbePreassigned, Subject: pod.Spec.NodeName}
 	case pod.Spec.NodeName != "":
 		r.answer = bound
 	case scheduled.Reason == corev1.PodReasonUnschedulable:
@@ -64,7 +64,7 @@ func (f facts) replyTo(probe operand.Probe) reply {
 	case scheduled.Reason == corev1.PodReasonSchedulerError:
 		r.answer = schedulerError
 	case len(pod.Spec.SchedulingGates) > 0:
-		r.obstacle = finding{reason: probeDenied, subject: pod.Spec.SchedulingGates[0].Name}
+		r.obstacle = Finding{Reason: ProbeDenied, Subject: pod.Spec.SchedulingGates[0].Name}
 	default:
 		r.answer, r.at = silent, r.offered
 	}
@@ -90,28 +90,28 @@ func (f facts) replyOfServing(probe operand.Probe) reply {
 
 // unanswered is the verdict on a probe that is notOffered.
 func (r reply) unanswered(meanwhile Reason) Verdict {
-	if r.obstacle.reason != noReason {
+	if r.obstacle.Reason != NoReason {
 		return pendingOn(refusalChanges, r.obstacle)
 	}
-	return pendingOn(podChanges, finding{reason: meanwhile})
+	return pendingOn(podChanges, Finding{Reason: meanwhile})
 }
 
 // untilIdle is Pending until the lease's holder has attempted no pod for limit. A probe queues behind real pods of
 // every profile, so its own silence proves nothing.
-func (f facts) untilIdle(limit time.Duration, meanwhile finding, then Verdict, since ...time.Time) Verdict {
+func (f facts) untilIdle(limit time.Duration, meanwhile Finding, then Verdict, since ...time.Time) Verdict {
 	watching := f.again(meanwhile).needing(needs{activity: true})
 	if f.Activity.Since.IsZero() {
 		return watching.and(pendingUntil(f.now.Add(time.Second), meanwhile))
 	}
 	since = append(since, f.Activity.Since)
 	profiles := []string{corev1.DefaultSchedulerName}
-	if leader := f.lease.pod; leader != nil {
+	if leader := f.Election.Pod; leader != nil {
 		profiles, since = names.ProfilesOf(leader), append(since, f.Activity.LastReport[leader.Name])
 	}
 	for _, profile := range profiles {
 		since = append(since, f.Activity.LastAttempt[profile])
 	}
-	if deadline := f.deadline(limit, since...); !f.reached(deadline) {
+	if deadline := f.Deadline(limit, since...); !f.Reached(deadline) {
 		return watching.and(pendingUntil(deadline, meanwhile))
 	}
 	return then.needing(needs{activity: then.Outcome == Pending})
@@ -119,11 +119,11 @@ func (f facts) untilIdle(limit time.Duration, meanwhile finding, then Verdict, s
 
 // untilLeaderIdle is untilIdle for a leader that is known to be alive. One whose node is lost is silent too, but
 // stops renewing its lease, and its follower will answer.
-func (f facts) untilLeaderIdle(r reply, meanwhile finding, then Verdict) Verdict {
+func (f facts) untilLeaderIdle(r reply, meanwhile Finding, then Verdict) Verdict {
 	if f.Lease.Spec.RenewTime.Time.Before(r.at.Add(silenceLimit / 2)) {
 		then = f.again(meanwhile)
 	}
-	return f.untilIdle(silenceLimit, meanwhile, then, r.at, f.lease.acquired)
+	return f.untilIdle(silenceLimit, meanwhile, then, r.at, f.Election.acquired)
 }
 
 // probesOf returns a copy of an attempt's probes: for each profile, one that tolerates no taint and one that tolerates all.
@@ -181,7 +181,7 @@ func (f facts) runProbes(attempt *v1alpha1.Attempt, meanwhile Reason, judge prob
 		switch {
 		case one.ends() || one.Outcome == Inconclusive:
 			return one
-		case one.Outcome == Pending && one.reason != meanwhile:
+		case one.Outcome == Pending && one.Reason != meanwhile:
 			verdict = one.needing(needs{probes: r.pods}).and(verdict) // An obstacle says more than a wait.
 		case one.Outcome == Pending:
 			verdict = verdict.and(one.needing(needs{probes: r.pods}))
@@ -189,7 +189,7 @@ func (f facts) runProbes(attempt *v1alpha1.Attempt, meanwhile Reason, judge prob
 			probes[n] = next
 		default:
 			probes[n] = next
-			verdict = verdict.and(pendingOn(podChanges, finding{reason: meanwhile}).needing(needs{probes: []operand.Probe{probePod(attempt, n, next, revision)}}))
+			verdict = verdict.and(pendingOn(podChanges, Finding{Reason: meanwhile}).needing(needs{probes: []operand.Probe{probePod(attempt, n, next, revision)}}))
 		}
 	}
 	verdict.learnt.probes = probes
@@ -202,7 +202,7 @@ func moved(probe v1alpha1.Probe, to v1alpha1.ProbeState) (v1alpha1.Probe, Verdic
 }
 
 func probeError(probe v1alpha1.Probe, r reply) Verdict {
-	found := finding{reason: probeFails, probe: probe, words: r.words}
+	found := Finding{Reason: ProbeFails, Probe: probe, Words: r.words}
 	if outsideCause.MatchString(r.words) {
 		return retry(found)
 	}

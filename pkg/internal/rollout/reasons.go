@@ -4,7 +4,7 @@ package rollout
 type Reason int
 
 const (
-	noReason Reason = iota
+	NoReason Reason = iota
 
 	// These are why a step is left for another.
 	superseded
@@ -20,85 +20,85 @@ const (
 
 	// These are what a step waits for.
 	nothingToDo
-	canaryStarting
-	canaryPlacing
-	lookingForRival
-	rivalHasLease
-	firstUnconfirmed
-	revisionUnstored
-	swapWaits
-	takerUnverified
-	deploymentUpdating
-	podsUnready
-	leaseAwaited
-	leaderPlacing
-	rehearsalStarting
-	rehearsalRunning
+	CanaryStarting
+	CanaryPlacing
+	LookingForRival
+	RivalHasLease
+	FirstUnconfirmed
+	RevisionUnstored
+	SwapWaits
+	TakerUnverified
+	DeploymentUpdating
+	PodsUnready
+	LeaseAwaited
+	LeaderPlacing
+	RehearsalStarting
+	RehearsalRunning
 
 	// These are the cluster's doing, and say nothing of the revision.
-	canaryRefused
-	canaryInvalid
-	canaryUnplaced
-	canaryKeptLosingNodes
-	permissionRefused
-	probeDenied
-	comparisonUnanswered
-	probeRedirected
-	probePreassigned
+	CanaryRefused
+	CanaryInvalid
+	CanaryUnplaced
+	CanaryKeptLosingNodes
+	PermissionRefused
+	ProbeDenied
+	ComparisonUnanswered
+	ProbeRedirected
+	ProbePreassigned
 
 	// These are failures.
-	imageUnpullable
-	containerUnstartable
-	containerLate
-	accessMissing
-	neverReady
-	exited
-	outOfMemory
-	outOfImposedMemory
-	probeUnanswered
-	probeFails
-	probeSlow
-	probeRefused
-	probeRefusedForMore
-	swapLate
-	podsLate
-	leaseUnheld
-	leaseLate
-	leaderHangs
+	ImageUnpullable
+	ContainerUnstartable
+	ContainerLate
+	AccessMissing
+	NeverReady
+	Exited
+	OutOfMemory
+	OutOfImposedMemory
+	ProbeUnanswered
+	ProbeFails
+	ProbeSlow
+	ProbeRefused
+	ProbeRefusedForMore
+	SwapLate
+	PodsLate
+	LeaseUnheld
+	LeaseLate
+	LeaderHangs
 
 	// These are doubts.
-	nobodyPlaces
-	otherPodsIgnored
-	canarySkipped
-	leaderBusy
-	leaderUnasked
+	NobodyPlaces
+	OtherPodsIgnored
+	CanarySkipped
+	LeaderBusy
+	LeaderUnasked
 
 	// These are what a rehearsal has come to.
-	schedulesAlike
-	profilesUnused
-	rehearsalSays
-	harmStands
-	notShownSafe
+	SchedulesAlike
+	ProfilesUnused
+	RehearsalSays
+	HarmStands
+	NotShownSafe
 
 	// These are why a revision goes ahead without a Safe verdict.
-	approvedAnyway
-	servedBefore
-	onlyFollows
-	noOtherScheduler
+	ApprovedAnyway
+	ServedBefore
+	OnlyFollows
+	NoOtherScheduler
 
 	// These are why a rehearsal has no result.
-	baselineLost
-	imageUnknown
-	rehearsalTooLarge
-	rehearsalRefused
-	rehearsalUnplaced
-	rehearsalNodeLost
-	rehearsalDeleted
-	rehearsalBroke
-	rehearsalLate
+	BaselineLost
+	ImageUnknown
+	RehearsalTooLarge
+	RehearsalRefused
+	RehearsalUnplaced
+	RehearsalNodeLost
+	RehearsalDeleted
+	RehearsalBroke
+	RehearsalLate
 
 	endOfReasons
 )
 
 // clustersDoing says whether a reason keeps a canary from being tried at all.
-func (r Reason) clustersDoing() bool { return r >= canaryRefused && r <= probePreassigned }
+func (r Reason) clustersDoing() bool { return r >= CanaryRefused && r <= ProbePreassigned }

@@ -155,7 +155,7 @@ func TestStrandingPods(t *testing.T) {
 		"it outlasts an operator that has not listed the pods":   {steps(stranded, func(w *world) { w.Waiting, w.WaitingKnown = nil, false }), "True", true},
 		"a check that cannot run is Unknown":                     {steps(edited, rehearsalsFind(broken), podWaits, wait(recheck)), "Unknown", true},
 		"so is a pod that no check covers":                       {steps(edited, rehearsalsFind(notCovering("a/Job/b")), podWaits, wait(recheck)), "Unknown", true},
-		"so are pods that cannot be listed":                      {steps(edited, func(w *world) { w.WaitingKnown = false }, wait(shortLimit), podGone), "Unknown", true},
+		"so are pods that cannot be listed":                      {steps(edited, func(w *world) { w.WaitingKnown = false }, wait(ShortLimit), podGone), "Unknown", true},
 		"Unknown ends with the pod":                              {steps(edited, rehearsalsFind(broken), podWaits, wait(recheck), podGone), "False", true},
 		"the watch outlasts its time until a check has run": {
 			steps(edited, rehearsalsFind(broken), podWaits, wait(2*watchPeriod), rehearsalsFind(harm), wait(lastRetry)), "True", true,

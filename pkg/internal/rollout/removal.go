@@ -19,8 +19,8 @@ func removalConfirmed(config *v1alpha1.KubeSchedulerOperatorConfig) bool {
 	return config.Annotations[v1alpha1.ConfirmRemovalAnnotation] == "true"
 }
 
-func (f facts) removalHeld() bool {
-	return f.status.Rollout.YieldHeld || (RemovalAsked(f.Config) && needsConfirmation(f.Config, f.status, f.lease))
+func (f facts) RemovalHeld() bool {
+	return f.Status.Rollout.YieldHeld || (RemovalAsked(f.Config) && needsConfirmation(f.Config, f.Status, f.Election))
 }
 
 func (f facts) yieldAsked() bool {
@@ -30,8 +30,8 @@ func (f facts) yieldAsked() bool {
 // yieldHeld treats an edit that makes an active primary yield as a removal, since the stock scheduler may
 // have been stopped. When it is the stock operator that arrives, it brings its scheduler.
 func (f facts) yieldHeld() bool {
-	edited := f.Config.Generation != f.status.ObservedGeneration
-	return (f.status.Rollout.YieldHeld || edited) && f.yieldAsked() && needsConfirmation(f.Config, f.status, f.lease)
+	edited := f.Config.Generation != f.Status.ObservedGeneration
+	return (f.Status.Rollout.YieldHeld || edited) && f.yieldAsked() && needsConfirmation(f.Config, f.Status, f.Election)
 }
 
 // RemovalNeedsConfirmation says whether a config's removal would be held. lease is the one that its pods compete for, or nil.
@@ -41,5 +41,5 @@ func RemovalNeedsConfirmation(config *v1alpha1.KubeSchedulerOperatorConfig, leas
 
 // needsConfirmation covers an unheld lease too: between two of our leaders, the cluster still depends on us.
 func needsConfirmation(config *v1alpha1.KubeSchedulerOperatorConfig, status *v1alpha1.KubeSchedulerOperatorConfigStatus, lease leaseState) bool {
-	return config.Name == v1alpha1.PrimaryName && deployed(status) != "" && !lease.foreign() && !removalConfirmed(config)
+	return config.Name == v1alpha1.PrimaryName && Deployed(status) != "" && !lease.Foreign() && !removalConfirmed(config)
 }

@@ -22,16 +22,16 @@ import (
 const maxProblems = 25
 
 // report returns the status with all that is derived, and that no later decision needs.
-func (d decision) report(plan Plan) configStatus {
-	status := *d.status.DeepCopy()
-	status.ObservedGeneration, status.Leader = d.Config.Generation, d.lease.holder
+func (d Decision) report(plan Plan) configStatus {
+	status := *d.Status.DeepCopy()
+	status.ObservedGeneration, status.Leader = d.Config.Generation, d.Election.Holder
 	status.RequestedRevision, status.State = "", operatorv1alpha1.Managed
 	switch {
-	case d.mode == removed:
+	case d.Mode == Removed:
 		status.State = operatorv1alpha1.Removed
-	case d.mode == unmanaged:
+	case d.Mode == Unmanaged:
 		status.State = operatorv1alpha1.Unmanaged
-	case d.mode == managed && d.Requested != nil:
+	case d.Mode == Managed && d.Requested != nil:
 		status.RequestedRevision = d.Requested.ID
 	}
 	status.Warnings = d.warnings()
@@ -42,13 +42,13 @@ func (d decision) report(plan Plan) configStatus {
 
 	progressing, degraded := d.progressing(plan), d.degraded(plan)
 	for _, c := range []condition{d.available(), progressing, degraded, d.active(), d.upgradeable(degraded)} {
-		SetCondition(&status, c, d.stamp())
+		SetCondition(&status, c, d.Stamp())
 	}
 	if c, reported := d.strandingPods(); reported {
-		SetCondition(&status, c, d.stamp())
+		SetCondition(&status, c, d.Stamp())
 	}
 	if c, reported := d.safeToTakeOver(); reported {
-		SetCondition(&status, c, d.stamp())
+		SetCondition(&status, c, d.Stamp())
 	} else {
 		status.Conditions = slices.DeleteFunc(status.Conditions, func(old condition) bool { return old.Type == v1alpha1.ConditionSafeToTakeOver })
 	}
@@ -57,30 +57,30 @@ func (d decision) report(plan Plan) configStatus {
 }
 
 // summary is the one line of taskSummary: the most pressing thing that the conditions say.
-func (d decision) summary(progressing, degraded condition) string {
+func (d Decision) summary(progressing, degraded condition) string {
 	switch {
 	case progressing.Status == operatorv1alpha1.ConditionTrue:
 		return progressing.Message
 	case degraded.Status == operatorv1alpha1.ConditionTrue:
 		return degraded.Reason + ": " + d.stillServing()
 	case d.watch() != nil && len(d.watch().Stranded) > 0:
-		return fmt.Sprintf("%s: Revision %s is serving, but leaves pods pending.", v1alpha1.ConditionStrandingPods, d.status.CurrentRevision)
-	case d.mode == managed && d.lease.ours:
-		return fmt.Sprintf("Revision %s is serving.", d.status.CurrentRevision)
+		return fmt.Sprintf("%s: Revision %s is serving, but leaves pods pending.", v1alpha1.ConditionStrandingPods, d.Status.CurrentRevision)
+	case d.Mode == Managed && d.Election.Ours:
+		return fmt.Sprintf("Revision %s is serving.", d.Status.CurrentRevision)
 	default:
 		return progressing.Message
 	}
 }
 
-func (d decision) warnings() (lines []string) {
-	if d.mode != removed {
+func (d Decision) warnings() (lines []string) {
+	if d.Mode != Removed {
 		lines = sentences(d.Problems.Warnings)
 	}
-	if last := d.goodOutcome(d.status.CurrentRevision); last != nil && last.Message != "" {
+	if last := d.GoodOutcome(d.Status.CurrentRevision); last != nil && last.Message != "" {
 		lines = append(lines, fmt.Sprintf("when revision %s was rolled out, %s", last.Revision, last.Message))
 	}
-	for _, profile := range d.status.Rollout.StrandedProfiles {
-		lines = append(lines, StrandedWarning(profile))
+	for _, profile := range d.Status.Rollout.StrandedProfiles {
+		lines = append(lines, UnservedWarning(profile))
 	}
 	if watch := d.watch(); watch != nil && watch.Error != "" {
 		lines = append(lines, "pods are pending, and it is not known whether the last edit is why, because "+wording.Clip(watch.Error))
@@ -88,11 +88,11 @@ func (d decision) warnings() (lines []string) {
 	if check := d.standbyCheck(); check != nil && check.Verdict != "" && check.Verdict != v1alpha1.RehearsalSafe {
 		lines = append(lines, fmt.Sprintf("revision %s takes over when the other scheduler stops, but %s", check.Revision, check.Message))
 	}
-	if misplaced := d.status.Rollout.Misplacement; misplaced != nil {
+	if misplaced := d.Status.Rollout.Misplacement; misplaced != nil {
 		lines = append(lines, fmt.Sprintf("the default scheduler bound one of this config's pods to node %s, which cannot run it, "+
 			"so the operator chooses their nodes until the next rollout; other pods may be misplaced too", misplaced.Node))
 	}
-	if node := podinfo.SharedNode(d.Pods); node != "" && d.SeveralNodes && d.mode == managed && d.promotion() == nil {
+	if node := podinfo.SharedNode(d.Pods); node != "" && d.SeveralNodes && d.Mode == Managed && d.promotion() == nil {
 		lines = append(lines, fmt.Sprintf("all pods run on node %s, so its loss would interrupt scheduling; the operator moves one when another node is open and has room", node))
 	}
 	for _, child := range slices.Sorted(maps.Keys(d.Refusals)) {
@@ -104,14 +104,14 @@ func (d decision) warnings() (lines []string) {
 	if err := d.Refusals[d.authenticationReader()]; err != nil {
 		lines = append(lines, "the scheduler's metrics port accepts tokens but no client certificates, because its RoleBinding in kube-system is refused: "+wording.Clip(err.Error()))
 	}
-	if children := slices.Sorted(maps.Keys(d.Undeleted)); d.mode == managed && len(children) > 0 {
+	if children := slices.Sorted(maps.Keys(d.Undeleted)); d.Mode == Managed && len(children) > 0 {
 		lines = append(lines, "an object that is no longer needed is left over: "+wording.Clip(d.Undeleted[children[0]].Error()))
 	}
 	return lines
 }
 
-// StrandedWarning counts no pods, or the status would be written as they come and go.
-func StrandedWarning(profile string) string {
+// UnservedWarning counts no pods, or the status would be written as they come and go.
+func UnservedWarning(profile string) string {
 	return fmt.Sprintf("profile %s is removed, but pending pods still name it; provide it from a config, or recreate them with another schedulerName", profile)
 }
 
@@ -119,8 +119,8 @@ func (f facts) availability(id string) *operatorv1alpha1.VersionAvailability {
 	if id == "" {
 		return nil
 	}
-	pods := f.schedulers(id)
-	availability := &operatorv1alpha1.VersionAvailability{UpdatedReplicas: int32(len(pods)), ReadyReplicas: f.countReady(pods)}
+	pods := f.Schedulers(id)
+	availability := &operatorv1alpha1.VersionAvailability{UpdatedReplicas: int32(len(pods)), ReadyReplicas: f.CountReady(pods)}
 	if revision := f.Revisions[id]; revision != nil {
 		availability.Version = revision.Version
 	}
@@ -129,7 +129,7 @@ func (f facts) availability(id string) *operatorv1alpha1.VersionAvailability {
 			availability.Errors = append(availability.Errors, trouble)
 		}
 	}
-	if d := f.Deployment; d != nil && id == deployed(f.status) {
+	if d := f.Deployment; d != nil && id == Deployed(f.Status) {
 		availability.Generations = []operatorv1alpha1.GenerationHistory{{
 			Group: appsv1.GroupName, Resource: "deployments", Namespace: d.Namespace, Name: d.Name, LastGeneration: d.Generation,
 		}}
@@ -139,8 +139,8 @@ func (f facts) availability(id string) *operatorv1alpha1.VersionAvailability {
 
 // podTrouble is empty for a pod that is ready, or merely starting.
 func podTrouble(pod *corev1.Pod) string {
-	status := containerStatus(pod)
-	switch exit, waiting := lastExit(pod), status.State.Waiting; {
+	status := ContainerStatus(pod)
+	switch exit, waiting := LastExit(pod), status.State.Waiting; {
 	case unplaced(pod):
 		return "pod " + pod.Name + " " + whyUnplaced(pod)
 	case exit != nil && !status.Ready:

@@ -52,24 +52,24 @@ const (
 )
 
 // whyKeptOff is the reason of Active, and a message.
-func (d decision) whyKeptOff() (reason, message string) {
-	if !d.barredByRival() {
+func (d Decision) whyKeptOff() (reason, message string) {
+	if !d.BarredByRival() {
 		return v1alpha1.ReasonOtherSchedulerWithoutLease, leaselessMessage
 	}
 	return v1alpha1.ReasonOtherSchedulerWithOwnLease, fmt.Sprintf("A scheduler with a lease of its own, %s/%s, provides default-scheduler, so this config stays off. "+
 		"Use a secondary config, or delete that lease if its scheduler is gone for good.", d.RivalLease.Namespace, d.RivalLease.Name)
 }
 
-func (d decision) available() condition {
+func (d Decision) available() condition {
 	available := conditionOf(v1alpha1.ConditionAvailable)
 	switch {
-	case d.mode == removed:
+	case d.Mode == Removed:
 		return available.no(v1alpha1.ReasonRemoved, removedMessage)
-	case d.mode == yielding:
+	case d.Mode == Yielding:
 		return available.yes(v1alpha1.ReasonStandby, yieldingMessage)
-	case d.countReady(d.schedulers("")) > 0:
+	case d.CountReady(d.Schedulers("")) > 0:
 		return available.yes(v1alpha1.ReasonAsExpected, "A scheduler pod is ready.")
-	case d.keptOff():
+	case d.KeptOff():
 		_, why := d.whyKeptOff()
 		return available.no(v1alpha1.ReasonStandby, "%s", why)
 	default:
@@ -77,26 +77,26 @@ func (d decision) available() condition {
 	}
 }
 
-func (d decision) progressing(plan Plan) condition {
-	progressing, state := conditionOf(v1alpha1.ConditionProgressing), &d.status.Rollout
+func (d Decision) progressing(plan Plan) condition {
+	progressing, state := conditionOf(v1alpha1.ConditionProgressing), &d.Status.Rollout
 	switch {
-	case d.mode == unmanaged:
+	case d.Mode == Unmanaged:
 		return progressing.no(v1alpha1.ReasonUnmanaged, "managementState is Unmanaged, so edits have no effect.")
-	case d.mode != managed && plan.Hold:
+	case d.Mode != Managed && plan.Hold:
 		return progressing.yes(v1alpha1.ReasonRemoving, "The scheduler's pods are stopping.")
-	case d.mode == removed:
+	case d.Mode == Removed:
 		return progressing.no(v1alpha1.ReasonRemoved, removedMessage)
-	case d.mode == yielding:
+	case d.Mode == Yielding:
 		return progressing.no(v1alpha1.ReasonStandby, yieldingMessage)
-	case state.Canary != nil && state.Canary.Step == v1alpha1.StepVerified && d.keptOff():
+	case state.Canary != nil && state.Canary.Step == v1alpha1.StepVerified && d.KeptOff():
 		_, why := d.whyKeptOff()
 		return progressing.no(v1alpha1.ReasonStandby, "%s", why)
 	case state.Canary != nil && state.Canary.Step == v1alpha1.StepVerified:
-		return progressing.yes(v1alpha1.ReasonVerifying, "Revision %s passed its canary; %s.", state.Canary.Revision, d.clause(d.edit.finding))
+		return progressing.yes(v1alpha1.ReasonVerifying, "Revision %s passed its canary; %s.", state.Canary.Revision, d.clause(d.Edit.Finding))
 	case state.Canary != nil:
-		waits := withRealProfiles(d.clause(d.edit.finding), state.Canary)
-		if d.edit.alongside.reason != noReason {
-			waits += "; " + d.clause(d.edit.alongside)
+		waits := withRealProfiles(d.clause(d.Edit.Finding), state.Canary)
+		if d.Edit.Alongside.Reason != NoReason {
+			waits += "; " + d.clause(d.Edit.Alongside)
 		}
 		return progressing.yes(v1alpha1.ReasonVerifying, "Verifying revision %s: %s.", state.Canary.Revision, waits)
 	case state.Promotion != nil:
@@ -104,40 +104,40 @@ func (d decision) progressing(plan Plan) condition {
 			v1alpha1.StepPromoting: "Promoting", v1alpha1.StepConfirming: "Confirming",
 			v1alpha1.StepRollingBack: "Returning to", v1alpha1.StepScaling: "Scaling",
 		}[state.Promotion.Step]
-		return progressing.yes(v1alpha1.ReasonRollingOut, "%s revision %s: %s.", verb, state.Promotion.Revision, d.clause(d.serving.finding))
-	case d.status.CurrentRevision == "":
+		return progressing.yes(v1alpha1.ReasonRollingOut, "%s revision %s: %s.", verb, state.Promotion.Revision, d.clause(d.Serving.Finding))
+	case d.Status.CurrentRevision == "":
 		return progressing.no(v1alpha1.ReasonAsExpected, "No revision is rolled out.")
-	case d.lease.foreign():
-		return progressing.no(v1alpha1.ReasonStandby, "Revision %s is rolled out, but has no effect while another scheduler leads.", d.status.CurrentRevision)
+	case d.Election.Foreign():
+		return progressing.no(v1alpha1.ReasonStandby, "Revision %s is rolled out, but has no effect while another scheduler leads.", d.Status.CurrentRevision)
 	default:
-		return progressing.no(v1alpha1.ReasonAsExpected, "Revision %s is rolled out.", d.status.CurrentRevision)
+		return progressing.no(v1alpha1.ReasonAsExpected, "Revision %s is rolled out.", d.Status.CurrentRevision)
 	}
 }
 
-func (d decision) degraded(plan Plan) condition {
-	degraded, state := conditionOf(v1alpha1.ConditionDegraded), &d.status.Rollout
+func (d Decision) degraded(plan Plan) condition {
+	degraded, state := conditionOf(v1alpha1.ConditionDegraded), &d.Status.Rollout
 	healthy := degraded.no(v1alpha1.ReasonAsExpected, "")
 	switch {
-	case d.removalHeld():
+	case d.RemovalHeld():
 		return degraded.yes(v1alpha1.ReasonRemovalHeld,
 			"This config schedules the cluster's pods, so it stays. Start another scheduler, then annotate the config with %s=true.", v1alpha1.ConfirmRemovalAnnotation)
-	case d.mode != managed && d.mode != unmanaged && len(d.Undeleted) > 0:
+	case d.Mode != Managed && d.Mode != Unmanaged && len(d.Undeleted) > 0:
 		return SyncFailed(d.Undeleted[slices.Min(slices.Collect(maps.Keys(d.Undeleted)))])
-	case d.mode != removed && d.lease.ours && d.rival().held():
+	case d.Mode != Removed && d.Election.Ours && d.Rival().Held():
 		return degraded.yes(v1alpha1.ReasonRivalScheduler, "The scheduler on %s holds lease %s/%s, and binds pods beside this config's, so nodes can be overfilled. "+
-			"Stop that scheduler, or remove this config.", wording.Clip(d.rival().holder), d.RivalLease.Namespace, d.RivalLease.Name)
-	case d.mode == removed || d.mode == unmanaged:
+			"Stop that scheduler, or remove this config.", wording.Clip(d.Rival().Holder), d.RivalLease.Namespace, d.RivalLease.Name)
+	case d.Mode == Removed || d.Mode == Unmanaged:
 		return healthy
 	case d.Requested == nil:
 		return degraded.yes(v1alpha1.ReasonInvalidConfig, "%s %s", strings.Join(terminated(sentences(d.Problems.Errors)), "\n"), d.stillServing())
-	case d.mode == managed && !d.asks(deployed(d.status)) && d.conflict() != nil:
+	case d.Mode == Managed && !d.Asks(Deployed(d.Status)) && d.Conflict() != nil:
 		return degraded.yes(v1alpha1.ReasonProfileConflict, "Config %s provides profile %s; rename the profile here, or remove it there. %s",
-			d.conflict().config, d.conflict().profile, d.stillServing())
-	case d.rejection() != nil:
+			d.Conflict().Config, d.Conflict().Profile, d.stillServing())
+	case d.Rejection() != nil:
 		return degraded.yes(state.Rejection.Reason, "%s", d.rejectionMessage(state.Rejection))
-	case plan.KeepDeployment && deployed(d.status) != "":
-		return degraded.yes(v1alpha1.ReasonSyncFailed, "The ConfigMap of revision %s is lost, so its pods cannot restart. A new edit replaces it.", deployed(d.status))
-	case state.ShortSince != nil && d.reached(state.ShortSince.Add(shortLimit)):
+	case plan.KeepDeployment && Deployed(d.Status) != "":
+		return degraded.yes(v1alpha1.ReasonSyncFailed, "The ConfigMap of revision %s is lost, so its pods cannot restart. A new edit replaces it.", Deployed(d.Status))
+	case state.ShortSince != nil && d.Reached(state.ShortSince.Add(ShortLimit)):
 		return degraded.yes(v1alpha1.ReasonReplicasUnavailable, "%s", d.shortageMessage())
 	}
 	for _, child := range slices.Sorted(maps.Keys(d.Refusals)) {
@@ -146,23 +146,23 @@ func (d decision) degraded(plan Plan) condition {
 			return SyncFailed(d.Refusals[child])
 		}
 	}
-	if wait := d.stalled(); wait != nil {
+	if wait := d.Stalled(); wait != nil {
 		return degraded.yes(v1alpha1.ReasonRolloutStalled, "%s", d.stallMessage(wait))
 	}
 	return healthy
 }
 
 // authenticationReader is the one child that a scheduler can do without.
-func (d decision) authenticationReader() string {
+func (d Decision) authenticationReader() string {
 	return "RoleBinding/" + names.SharedName(d.Config.Name)
 }
 
-func (d decision) stallMessage(wait *openWait) string {
+func (d Decision) stallMessage(wait *Wait) string {
 	next := "Fix the cause, and the rollout goes on by itself."
-	if wait.reason == canaryUnplaced {
+	if wait.Reason == CanaryUnplaced {
 		next = "Make room on a node, or set spec.tolerations, spec.nodeSelector or spec.resources so that one fits."
 	}
-	return fmt.Sprintf("The rollout of revision %s has stalled: %s. %s %s", wait.attempt.Revision, withRealProfiles(d.clause(wait.finding), wait.attempt), d.stillServing(), next)
+	return fmt.Sprintf("The rollout of revision %s has stalled: %s. %s %s", wait.Attempt.Revision, withRealProfiles(d.clause(wait.Finding), wait.Attempt), d.stillServing(), next)
 }
 
 func terminated(lines []string) []string {
@@ -174,7 +174,7 @@ func terminated(lines []string) []string {
 	return lines
 }
 
-func (d decision) rejectionMessage(r *v1alpha1.Rejection) string {
+func (d Decision) rejectionMessage(r *v1alpha1.Rejection) string {
 	if r.Reason == v1alpha1.ReasonRehearsalInconclusive {
 		return fmt.Sprintf("Revision %s is held: %s. %s The rehearsal is tried again with backoff. Fix the cause, undo the edit, or run '%s' to go ahead unchecked.",
 			r.Revision, r.Message, d.stillServing(), d.command("approve"))
@@ -192,7 +192,7 @@ func (d decision) rejectionMessage(r *v1alpha1.Rejection) string {
 		}
 		next += fmt.Sprintf(" To go ahead anyway, run '%s', or set rehearsalPolicy: Warn for all edits.", d.command("approve"))
 		// A retry that could not be rehearsed has replaced the findings.
-		if result := d.status.Rehearsal; result != nil && result.Revision == r.Revision && len(result.Findings) > 0 {
+		if result := d.Status.Rehearsal; result != nil && result.Revision == r.Revision && len(result.Findings) > 0 {
 			return fmt.Sprintf("Revision %s was rejected. In a rehearsal:\n  %s\n%s %s", r.Revision, strings.Join(harmClauses(result), "\n  "), d.stillServing(), next)
 		}
 	}
@@ -207,9 +207,9 @@ func (f facts) command(verb string) string {
 	return names.OperatorName + " " + verb + " " + f.Config.Name
 }
 
-func (d decision) shortageMessage() string {
-	pods := d.wantedSchedulers()
-	message := fmt.Sprintf("Only %d of %d scheduler pods are ready", d.countReady(pods), d.status.Replicas)
+func (d Decision) shortageMessage() string {
+	pods := d.WantedSchedulers()
+	message := fmt.Sprintf("Only %d of %d scheduler pods are ready", d.CountReady(pods), d.Status.Replicas)
 	cause := d.replicaFailure()
 	for _, pod := range pods {
 		cause = cmp.Or(cause, podTrouble(pod))
@@ -220,34 +220,34 @@ func (d decision) shortageMessage() string {
 	return message + d.lostNodeClause() + "."
 }
 
-func (d decision) stillServing() string {
-	switch id := cmp.Or(d.status.CurrentRevision, deployed(d.status)); {
+func (d Decision) stillServing() string {
+	switch id := cmp.Or(d.Status.CurrentRevision, Deployed(d.Status)); {
 	case id == "":
 		return "This config runs no scheduler."
-	case d.status.Rollout.Promotion == nil && d.lease.pod != nil && names.RevisionOf(d.lease.pod) != id:
-		return fmt.Sprintf("Revision %s should serve, but pod %s of revision %s still leads.", id, d.lease.pod.Name, names.RevisionOf(d.lease.pod))
-	case d.countReady(d.schedulers("")) == 0:
+	case d.Status.Rollout.Promotion == nil && d.Election.Pod != nil && names.RevisionOf(d.Election.Pod) != id:
+		return fmt.Sprintf("Revision %s should serve, but pod %s of revision %s still leads.", id, d.Election.Pod.Name, names.RevisionOf(d.Election.Pod))
+	case d.CountReady(d.Schedulers("")) == 0:
 		return fmt.Sprintf("Revision %s should serve, but none of its pods is ready.", id)
-	case d.lease.foreign():
+	case d.Election.Foreign():
 		return fmt.Sprintf("Revision %s keeps standing by.", id)
 	default:
 		return fmt.Sprintf("Revision %s keeps serving.", id)
 	}
 }
 
-func (d decision) active() condition {
+func (d Decision) active() condition {
 	active := conditionOf(v1alpha1.ConditionActive)
 	switch {
-	case d.lease.ours:
-		return active.yes(v1alpha1.ReasonAsExpected, "Pod %s holds the lease.", d.lease.holder)
-	case d.mode == removed:
+	case d.Election.Ours:
+		return active.yes(v1alpha1.ReasonAsExpected, "Pod %s holds the lease.", d.Election.Holder)
+	case d.Mode == Removed:
 		return active.no(v1alpha1.ReasonRemoved, removedMessage)
-	case d.lease.foreign():
+	case d.Election.Foreign():
 		return active.no(v1alpha1.ReasonLeaseHeldByOtherScheduler, "The scheduler on %s holds lease %s/%s, so edits have no effect until it stops.",
-			wording.Clip(d.lease.holder), d.Lease.Namespace, d.Lease.Name)
-	case d.mode == yielding:
+			wording.Clip(d.Election.Holder), d.Lease.Namespace, d.Lease.Name)
+	case d.Mode == Yielding:
 		return active.no(v1alpha1.ReasonStandby, yieldingMessage)
-	case d.keptOff():
+	case d.KeptOff():
 		reason, why := d.whyKeptOff()
 		return active.no(reason, "%s", why)
 	default:
@@ -262,13 +262,13 @@ var untilEdited = []string{
 	v1alpha1.ReasonRehearsalInconclusive,
 }
 
-func (d decision) upgradeable(degraded condition) condition {
+func (d Decision) upgradeable(degraded condition) condition {
 	upgradeable, spec, name := conditionOf(v1alpha1.ConditionUpgradeable), &d.Config.Spec, d.Config.Name
 	switch {
-	case d.mode == unmanaged:
+	case d.Mode == Unmanaged:
 		return upgradeable.no(v1alpha1.ReasonUnmanaged,
 			"Config %s is Unmanaged, so its scheduler does not follow the cluster's version. Set managementState: Managed before upgrading.", name)
-	case d.mode == managed && (spec.Version != "" || spec.ImagePullSpec != ""):
+	case d.Mode == Managed && (spec.Version != "" || spec.ImagePullSpec != ""):
 		return upgradeable.no(v1alpha1.ReasonVersionPinned,
 			"Config %s pins its scheduler's image, so it does not follow the cluster's version. Remove version and imagePullSpec before upgrading.", name)
 	case slices.Contains(untilEdited, degraded.Reason):

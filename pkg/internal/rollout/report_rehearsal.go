@@ -13,14 +13,14 @@ import (
 )
 
 // worded returns a copy of a rehearsal's result with its message. Where there is no result, why says what went wrong.
-func (f facts) worded(result *v1alpha1.Rehearsal, why finding) *v1alpha1.Rehearsal {
+func (f facts) worded(result *v1alpha1.Rehearsal, why Finding) *v1alpha1.Rehearsal {
 	if result == nil {
 		result = &v1alpha1.Rehearsal{Verdict: v1alpha1.RehearsalInconclusive, Error: f.clause(why)}
 	}
 	result = result.DeepCopy()
 	covered := fmt.Sprintf("%d of %s", result.RehearsedPods, count(result.Pods, "pod"))
 	switch {
-	case why.reason == schedulesAlike || why.reason == profilesUnused:
+	case why.Reason == SchedulesAlike || why.Reason == ProfilesUnused:
 		result.Message = f.clause(why)
 	case result.Verdict == v1alpha1.RehearsalHarmful:
 		result.Message = "in a rehearsal, " + strings.Join(harmClauses(result), ", ")
@@ -92,49 +92,49 @@ func harmClauses(result *v1alpha1.Rehearsal) []string {
 	return parts
 }
 
-func rehearsalClause(found finding) string {
-	switch found.reason {
-	case rehearsalStarting:
+func rehearsalClause(found Finding) string {
+	switch found.Reason {
+	case RehearsalStarting:
 		return "its rehearsal is starting"
-	case rehearsalRunning:
-		if found.total == 0 {
+	case RehearsalRunning:
+		if found.Total == 0 {
 			return "its rehearsal is starting"
 		}
-		return fmt.Sprintf("its rehearsal has placed %d of %d pods", found.done, found.total)
-	case schedulesAlike:
+		return fmt.Sprintf("its rehearsal has placed %d of %d pods", found.Done, found.Total)
+	case SchedulesAlike:
 		return "it needs no rehearsal, because it changes nothing that decides where pods go"
-	case profilesUnused:
+	case ProfilesUnused:
 		return "it needs no rehearsal, because no pod names its profiles"
-	case approvedAnyway:
-		return "it was approved, although " + cmp.Or(found.subject, "it was not rehearsed")
-	case servedBefore:
-		return "it went ahead as a return to what had served before, although " + found.subject
-	case onlyFollows:
-		return "it went ahead because it only follows the cluster or a Secret, although " + found.subject
-	case noOtherScheduler:
-		return "it went ahead because the cluster had no scheduler, although " + found.subject
-	case rehearsalSays, notShownSafe:
-		return cmp.Or(found.subject, "its rehearsal has no result")
-	case harmStands:
-		return "an earlier rehearsal found harm, and this time " + found.subject
-	case baselineLost:
+	case ApprovedAnyway:
+		return "it was approved, although " + cmp.Or(found.Subject, "it was not rehearsed")
+	case ServedBefore:
+		return "it went ahead as a return to what had served before, although " + found.Subject
+	case OnlyFollows:
+		return "it went ahead because it only follows the cluster or a Secret, although " + found.Subject
+	case NoOtherScheduler:
+		return "it went ahead because the cluster had no scheduler, although " + found.Subject
+	case RehearsalSays, NotShownSafe:
+		return cmp.Or(found.Subject, "its rehearsal has no result")
+	case HarmStands:
+		return "an earlier rehearsal found harm, and this time " + found.Subject
+	case BaselineLost:
 		return "the revision to compare with is lost"
-	case imageUnknown:
+	case ImageUnknown:
 		return "the operator runs outside a pod, and OPERATOR_IMAGE does not name its image"
-	case rehearsalTooLarge:
+	case RehearsalTooLarge:
 		return "its file and the serving one are too large for one Secret"
-	case rehearsalRefused:
+	case RehearsalRefused:
 		return "the rehearsal's pod cannot be created"
-	case rehearsalUnplaced:
+	case RehearsalUnplaced:
 		return "the rehearsal's pod got no node"
-	case rehearsalNodeLost:
+	case RehearsalNodeLost:
 		return "the rehearsal's node is not ready"
-	case rehearsalDeleted:
+	case RehearsalDeleted:
 		return "the rehearsal's pod was deleted"
-	case rehearsalBroke:
+	case RehearsalBroke:
 		return "the rehearsal broke off"
-	case rehearsalLate:
-		return "the rehearsal had no result after " + seconds(found.limit)
+	case RehearsalLate:
+		return "the rehearsal had no result after " + seconds(found.Limit)
 	}
 	return ""
 }
@@ -144,10 +144,10 @@ func (f facts) strandingPods() (c condition, reported bool) {
 	stranding, watch := conditionOf(v1alpha1.ConditionStrandingPods), f.watch()
 	if cause := f.whyStrandingUnknown(); cause != "" {
 		return stranding.unknown(v1alpha1.ReasonCheckInconclusive, "It is not known whether revision %s leaves pods pending that the one before it would place, because %s.",
-			f.status.CurrentRevision, wording.Clip(cause)), true
+			f.Status.CurrentRevision, wording.Clip(cause)), true
 	}
 	if watch == nil || len(watch.Stranded) == 0 {
-		return stranding.no(v1alpha1.ReasonAsExpected, ""), Condition(f.status, v1alpha1.ConditionStrandingPods).Type != ""
+		return stranding.no(v1alpha1.ReasonAsExpected, ""), Condition(f.Status, v1alpha1.ConditionStrandingPods).Type != ""
 	}
 	var workloads []string
 	for _, stranded := range watch.Stranded {
@@ -160,14 +160,14 @@ func (f facts) strandingPods() (c condition, reported bool) {
 		previous, undo = "revision "+watch.Previous, fmt.Sprintf("Undo the edit with '%s --to %s'", f.command("rollback"), watch.Previous)
 	}
 	return stranding.yes(v1alpha1.ReasonRefusedByEdit, "Revision %s leaves pods of %s pending, which %s would place. %s, or change those pods.",
-		f.status.CurrentRevision, wording.Clip(strings.Join(workloads, ", ")), previous, undo), true
+		f.Status.CurrentRevision, wording.Clip(strings.Join(workloads, ", ")), previous, undo), true
 }
 
 func (f facts) whyStrandingUnknown() string {
-	switch watch, last := f.watch(), f.goodOutcome(f.status.CurrentRevision); {
+	switch watch, last := f.watch(), f.GoodOutcome(f.Status.CurrentRevision); {
 	case watch == nil || len(watch.Stranded) > 0:
 		return ""
-	case watch.Error == "" && !f.WaitingKnown && last != nil && f.reached(f.deadline(shortLimit, last.FinishedAt.Time)):
+	case watch.Error == "" && !f.WaitingKnown && last != nil && f.Reached(f.Deadline(ShortLimit, last.FinishedAt.Time)):
 		return "the operator cannot list the pending pods"
 	default:
 		return watch.Error

@@ -14,13 +14,13 @@ import (
 	"time"
 )
 
-// decision is the facts after the table has moved the state as far as it can, and the verdicts that hold it there.
-type decision struct {
+// Decision is the facts after the table has moved the state as far as it can, and the verdicts that hold it there.
+type Decision struct {
 	facts
-	mode mode
-	// edit is about the requested revision, serving about the Deployment, stranding about pending pods, and
+	Mode Mode
+	// Edit is about the requested revision, serving about the Deployment, stranding about pending pods, and
 	// takeover about a standby.
-	edit, serving, stranding, takeover Verdict
+	Edit, Serving, stranding, takeover Verdict
 }
 
 // Next decides one step for one config.
@@ -35,18 +35,18 @@ func Next(seen Seen, now time.Time) Plan {
 }
 
 // wakeAt is the next time at which the decision may change without any event, or zero.
-func (d decision) wakeAt() (at time.Time) {
-	times := append(d.leftoverTimes(), d.edit.WakeAt, d.serving.WakeAt, d.stranding.WakeAt, d.takeover.WakeAt, d.rival().expires)
+func (d Decision) wakeAt() (at time.Time) {
+	times := append(d.leftoverTimes(), d.Edit.WakeAt, d.Serving.WakeAt, d.stranding.WakeAt, d.takeover.WakeAt, d.Rival().expires)
 	for _, wait := range d.waits() {
 		times = append(times, wait.stallsAt)
 	}
-	if d.lease.held() {
-		times = append(times, d.lease.expires)
+	if d.Election.Held() {
+		times = append(times, d.Election.expires)
 	}
-	if since := d.status.Rollout.ShortSince; since != nil {
-		times = append(times, since.Add(shortLimit))
+	if since := d.Status.Rollout.ShortSince; since != nil {
+		times = append(times, since.Add(ShortLimit))
 	}
-	if len(d.status.Rollout.DroppedProfiles) > 0 {
+	if len(d.Status.Rollout.DroppedProfiles) > 0 {
 		times = append(times, d.now.Add(DroppedRecheck))
 	}
 	for _, t := range times {

@@ -25,9 +25,9 @@ func TestNext(t *testing.T) {
 		"a typo keeps the serving revision": {
 			story: steps(old, typo), want: outcome{Deployed: "old", Current: "old", Degraded: "InvalidConfig"}, says: "did you mean percentageOfNodesToScore? Revision",
 		},
-		"a node reboot is not a rollout": {story: steps(old, func(w *world) { w.Pods = w.Pods[:1] }, wait(shortLimit-time.Second)), want: serving},
+		"a node reboot is not a rollout": {story: steps(old, func(w *world) { w.Pods = w.Pods[:1] }, wait(ShortLimit-time.Second)), want: serving},
 		"replicas that stay short degrade": {
-			story: steps(old, func(w *world) { w.Pods = w.Pods[:1] }, wait(shortLimit)),
+			story: steps(old, func(w *world) { w.Pods = w.Pods[:1] }, wait(ShortLimit)),
 			want:  outcome{Deployed: "old", Current: "old", Degraded: "ReplicasUnavailable"}, says: "1 of 2",
 		},
 		"scaling progresses without a canary": {

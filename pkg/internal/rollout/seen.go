@@ -72,8 +72,8 @@ type Seen struct {
 	Others map[string]Claim
 	// PrimaryRevision is the primary's current revision, if this config is a secondary.
 	PrimaryRevision string
-	// Stranded says whether pending pods name one of DroppedProfiles that no other config provides. It lacks what is not known.
-	Stranded map[string]bool
+	// Unserved says whether pending pods name one of DroppedProfiles that no other config provides. It lacks what is not known.
+	Unserved map[string]bool
 	// StockOperator is true while OpenShift's own scheduler operator is installed.
 	StockOperator bool
 	// Activity tells a scheduler that is busy from one that hangs.

@@ -24,8 +24,8 @@ const (
 	excluding
 	// hanging passes its canary, but places nothing as a leader.
 	hanging
-	// stranding passes its canary, but not its rehearsal.
-	stranding
+	// harming passes its canary, but not its rehearsal.
+	harming
 	natures
 )
 
@@ -35,14 +35,14 @@ type simulation struct {
 	natures map[string]nature
 	// repelled is set while a user's pod keeps every probe off every node.
 	repelled bool
-	// proved are the revisions that strand no workload, and of which a canary has bound a probe.
+	// proved are the revisions that harm no workload, and of which a canary has bound a probe.
 	proved sets.Set[string]
 }
 
 func newSimulation(t *testing.T) *simulation {
 	s := &simulation{world: newWorld(t), natures: map[string]nature{}, proved: sets.New[string]()}
 	s.rehearsed = func(job Rehearsal) *v1alpha1.Rehearsal {
-		if s.natures[s.names[job.Candidate.ID]] == stranding {
+		if s.natures[s.names[job.Candidate.ID]] == harming {
 			return harm
 		}
 		return safe
@@ -78,7 +78,7 @@ func (s *simulation) runUntil(done func() bool) bool {
 }
 
 func (s *simulation) inEffect(name string) bool {
-	return s.outcome().Current == name && s.plan.Status.Rollout.Promotion == nil && s.plan.Status.Rollout.Canary == nil && s.facts().lease.ours
+	return s.outcome().Current == name && s.plan.Status.Rollout.Promotion == nil && s.plan.Status.Rollout.Canary == nil && s.facts().Election.Ours
 }
 
 func (s *simulation) startCanary() bool {
@@ -96,7 +96,7 @@ func (s *simulation) startCanary() bool {
 
 func (s *simulation) answerProbes() (answered bool) {
 	for _, probe := range s.pods(names.RoleProbe) {
-		scheduler, blind := s.facts().lease.pod, false
+		scheduler, blind := s.facts().Election.Pod, false
 		forCanary := strings.HasPrefix(probe.Spec.SchedulerName, "canary-")
 		if canaries := s.pods(names.RoleCanary); forCanary {
 			if len(canaries) == 0 || s.Refusals["Role/scheduler-cluster"] != nil {
@@ -112,7 +112,7 @@ func (s *simulation) answerProbes() (answered bool) {
 		case s.repelled && !blind:
 			s.refuseToPlace(probe, noNode, repelled)
 		default:
-			if s.bind(probe); forCanary && s.natureOf(scheduler) != stranding {
+			if s.bind(probe); forCanary && s.natureOf(scheduler) != harming {
 				s.proved.Insert(names.RevisionOf(scheduler))
 			}
 		}
@@ -138,13 +138,13 @@ func (s *simulation) rollPods() bool {
 }
 
 func (s *simulation) elect() bool {
-	lease := s.facts().lease
+	lease := s.facts().Election
 	switch {
-	case lease.pod != nil:
+	case lease.Pod != nil:
 		return false
 	case len(s.pods(names.RoleScheduler)) > 0:
 		oursLeads(s.world)
-	case lease.held():
+	case lease.Held():
 		leaseHeldBy("")(s.world)
 	default:
 		return false

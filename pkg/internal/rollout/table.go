@@ -36,7 +36,7 @@ const (
 )
 
 func (f facts) editStep() step {
-	switch state := &f.status.Rollout; {
+	switch state := &f.Status.Rollout; {
 	case state.Canary != nil && state.Canary.Step == v1alpha1.StepVerified:
 		return verified
 	case state.Canary != nil:
@@ -49,14 +49,14 @@ func (f facts) editStep() step {
 }
 
 func (f facts) servingStep() step {
-	switch last := f.goodOutcome(f.status.CurrentRevision); {
+	switch last := f.GoodOutcome(f.Status.CurrentRevision); {
 	case f.trial() != nil:
 		return step(f.trial().Step)
 	case f.promotion() != nil && f.promotion().Step == v1alpha1.StepScaling:
 		return scaling
 	case f.promotion() != nil:
 		return rollingBack
-	case f.status.CurrentRevision == "":
+	case f.Status.CurrentRevision == "":
 		return off
 	case last != nil && last.Outcome == v1alpha1.OutcomeStandby:
 		return standby
@@ -165,7 +165,7 @@ var table = []transition{
 
 func rowFor(from step, verdict Verdict) *transition {
 	for i, row := range table {
-		if slices.Contains(row.from, from) && slices.Contains(row.on, verdict.Outcome) && (verdict.Outcome != Diverted || row.because == verdict.reason) {
+		if slices.Contains(row.from, from) && slices.Contains(row.on, verdict.Outcome) && (verdict.Outcome != Diverted || row.because == verdict.Reason) {
 			return &table[i]
 		}
 	}
@@ -173,53 +173,53 @@ func rowFor(from step, verdict Verdict) *transition {
 }
 
 // advance moves a copy of the stored state as far as the facts allow.
-func advance(seen Seen, now time.Time) decision {
-	s := state{facts{Seen: seen, now: now, lease: readLease(seen, now), status: seen.Config.Status.DeepCopy()}}
+func advance(seen Seen, now time.Time) Decision {
+	s := state{facts{Seen: seen, now: now, Election: readLease(seen, now), Status: seen.Config.Status.DeepCopy()}}
 	s.recoverStatus()
-	s.status.Rollout.YieldHeld = s.yieldHeld()
+	s.Status.Rollout.YieldHeld = s.yieldHeld()
 
-	d := decision{mode: s.currentMode()}
-	switch d.mode {
-	case managed:
+	d := Decision{Mode: s.currentMode()}
+	switch d.Mode {
+	case Managed:
 		if seen.Config.Status.State == operatorv1alpha1.Unmanaged {
 			s.ConnectedAt = now
 			s.restartDeadlines()
 		}
-		s.status.Rollout.Misplacement = s.misplacement()
-		d.serving = s.walk(facts.servingStep)
+		s.Status.Rollout.Misplacement = s.misplacement()
+		d.Serving = s.walk(facts.servingStep)
 		before := s.promotion()
-		if d.edit = s.walk(facts.editStep); s.promotion() != before {
-			d.serving = awaitDeployment
+		if d.Edit = s.walk(facts.editStep); s.promotion() != before {
+			d.Serving = awaitDeployment
 		}
 		s.forgetPlaced()
 		d.stranding = s.walk(facts.watchStep)
 		d.takeover = s.walk(facts.standbyStep)
-	case removed, yielding:
-		*s.status = configStatus{OperatorStatus: s.status.OperatorStatus}
-	case unmanaged:
+	case Removed, Yielding:
+		*s.Status = configStatus{OperatorStatus: s.Status.OperatorStatus}
+	case Unmanaged:
 		d.stranding = s.windDownWatch()
-		s.status.Rollout.StandbyCheck = nil
+		s.Status.Rollout.StandbyCheck = nil
 	}
-	s.keepBooks(d.mode)
+	s.updateDerived(d.Mode)
 	d.facts = s.facts
 	return d
 }
 
 // awaitDeployment follows a move that changes the Deployment's revision, which happens only once the move is stored.
-var awaitDeployment = pendingOn(configChanges, finding{reason: deploymentUpdating})
+var awaitDeployment = pendingOn(configChanges, Finding{Reason: DeploymentUpdating})
 
 // walk follows the table along one track, and returns the verdict that stops it.
 func (s state) walk(at func(facts) step) Verdict {
 	// No step is passed more than twice; the bound only keeps a mistake in the table from hanging the operator.
 	for range 2 * len(gates) {
-		from, revision := at(s.facts), deployed(s.status)
+		from, revision := at(s.facts), Deployed(s.Status)
 		verdict := gates[from](s.facts)
 		s.remember(from, verdict.learnt)
 		row := rowFor(from, verdict)
 		if row == nil {
 			return verdict
 		}
-		if row.do(s, verdict); deployed(s.status) != revision {
+		if row.do(s, verdict); Deployed(s.Status) != revision {
 			break
 		}
 	}

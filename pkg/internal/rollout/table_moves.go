@@ -22,14 +22,14 @@ type state struct{ facts }
 func (s state) startCanary(Verdict) {
 	canary := s.newAttempt(s.Requested, v1alpha1.StepVerifying)
 	canary.Swapping = len(s.blockers()) > 0
-	s.status.Rollout.Canary = canary
+	s.Status.Rollout.Canary = canary
 	// An approved revision is not rehearsed again, so what it was approved against stays on show.
-	if last := s.status.Rehearsal; last != nil && (!s.approved() || last.Revision != canary.Revision) {
-		s.status.Rehearsal = nil
+	if last := s.Status.Rehearsal; last != nil && (!s.approved() || last.Revision != canary.Revision) {
+		s.Status.Rehearsal = nil
 	}
 }
 
-func (s state) dropCanary(Verdict) { s.status.Rollout.Canary = nil }
+func (s state) dropCanary(Verdict) { s.Status.Rollout.Canary = nil }
 
 func (s state) replaceCanary(Verdict) {
 	canary := s.canary()
@@ -44,8 +44,8 @@ func (s state) ignoreOtherPods(Verdict) {
 func (s state) passCanary(v Verdict) {
 	canary := s.canary()
 	canary.Unproven = !s.proved()
-	canary.Approved = slices.ContainsFunc(v.doubts, func(found finding) bool { return found.reason == approvedAnyway })
-	if byRehearsal(s.rejection()) {
+	canary.Approved = slices.ContainsFunc(v.doubts, func(found Finding) bool { return found.Reason == ApprovedAnyway })
+	if byRehearsal(s.Rejection()) {
 		s.forgetRejection(v)
 	}
 	s.enter(canary, v1alpha1.StepVerified, v)
@@ -53,24 +53,24 @@ func (s state) passCanary(v Verdict) {
 
 func (s state) rejectCanary(v Verdict) {
 	canary, outcome := s.canary(), v1alpha1.OutcomeRejected
-	if v.reason == notShownSafe {
+	if v.Reason == NotShownSafe {
 		outcome = v1alpha1.OutcomeHeld
 	}
-	s.reject(canary, outcome, withRealProfiles(s.clause(v.finding), canary), v.Outcome == Retry)
-	rejection := s.status.Rollout.Rejection
-	switch v.reason {
-	case notShownSafe:
+	s.reject(canary, outcome, withRealProfiles(s.clause(v.Finding), canary), v.Outcome == Retry)
+	rejection := s.Status.Rollout.Rejection
+	switch v.Reason {
+	case NotShownSafe:
 		rejection.Reason = v1alpha1.ReasonRehearsalInconclusive
-	case rehearsalSays, harmStands:
+	case RehearsalSays, HarmStands:
 		rejection.Reason, rejection.Nodes = v1alpha1.ReasonRehearsalFailed, s.NodesDigest
 	}
-	if result := s.status.Rehearsal; result != nil && result.Verdict == v1alpha1.RehearsalHarmful {
+	if result := s.Status.Rehearsal; result != nil && result.Verdict == v1alpha1.RehearsalHarmful {
 		rejection.HarmedWorkloads = harmedWorkloads(result)
 	}
-	s.status.Rollout.Canary = nil
+	s.Status.Rollout.Canary = nil
 }
 
-func (s state) forgetRejection(Verdict) { s.status.Rollout.Rejection = nil }
+func (s state) forgetRejection(Verdict) { s.Status.Rollout.Rejection = nil }
 
 // undoEdit needs no proof: the revision is the one that the promotion in flight would have replaced.
 func (s state) undoEdit(Verdict) {
@@ -81,7 +81,7 @@ func (s state) undoEdit(Verdict) {
 // giveWay stops the pods, so that the configs that wait for their profiles can go first.
 func (s state) giveWay(v Verdict) {
 	s.supersedeTrial()
-	s.status.History = s.creditedHistory()
+	s.Status.History = s.creditedHistory()
 	s.switchOff(v)
 }
 
@@ -91,13 +91,13 @@ func (s state) promote(v Verdict) {
 	s.enter(attempt, v1alpha1.StepPromoting, v)
 	attempt.ID, attempt.PreviousReplicas = names.Hash(attempt.ID, string(attempt.Step)), s.settledReplicas()
 	attempt.Swapping, attempt.IgnoresOtherPods, attempt.Rehearsal = false, false, ""
-	s.status.Rollout.Canary, s.status.Rollout.Promotion, s.status.Replicas = nil, attempt, s.Replicas
+	s.Status.Rollout.Canary, s.Status.Rollout.Promotion, s.Status.Replicas = nil, attempt, s.Replicas
 }
 
 func (s state) startConfirming(v Verdict) { s.enter(s.promotion(), v1alpha1.StepConfirming, v) }
 
 func (s state) confirm(v Verdict) {
-	s.status.Rollout.StrandingWatch = s.watchAfter(s.promotion().Revision)
+	s.Status.Rollout.StrandingWatch = s.watchAfter(s.promotion().Revision)
 	s.finish(v1alpha1.OutcomeConfirmed, v)
 }
 
@@ -107,9 +107,9 @@ func (s state) standBy(v Verdict) {
 }
 
 func (s state) takeTurn(Verdict) {
-	id := s.status.CurrentRevision
-	s.status.Rollout.Promotion = s.newAttempt(s.Revisions[id], v1alpha1.StepConfirming)
-	last, attempt := s.goodOutcome(id), s.promotion()
+	id := s.Status.CurrentRevision
+	s.Status.Rollout.Promotion = s.newAttempt(s.Revisions[id], v1alpha1.StepConfirming)
+	last, attempt := s.GoodOutcome(id), s.promotion()
 	attempt.Warning, attempt.Approved, attempt.Unproven = last.Message, last.Approved, last.Unproven
 }
 
@@ -118,48 +118,48 @@ func (s state) takeTurn(Verdict) {
 func (s state) rollBack(v Verdict) {
 	attempt := s.trial()
 	if attempt == nil {
-		last := s.goodOutcome(s.status.CurrentRevision)
+		last := s.GoodOutcome(s.Status.CurrentRevision)
 		attempt = &v1alpha1.Attempt{Revision: last.Revision, StartedAt: last.StartedAt, Approved: last.Approved, Unproven: last.Unproven}
 	}
 	fallback := s.fallback(attempt.Revision)
-	s.reject(attempt, v1alpha1.OutcomeRolledBack, s.clause(v.finding), v.Outcome == Retry || fallback == nil)
+	s.reject(attempt, v1alpha1.OutcomeRolledBack, s.clause(v.Finding), v.Outcome == Retry || fallback == nil)
 	if fallback == nil {
 		s.switchOff(v)
 		return
 	}
 	s.returnTo(fallback)
-	s.promotion().Urgent = v.reason == leaderHangs
+	s.promotion().Urgent = v.Reason == LeaderHangs
 }
 
 func (s state) resume(Verdict) { s.returnTo(s.fallback("")) }
 
-func (s state) settle(Verdict) { s.status.Rollout.Promotion = nil }
+func (s state) settle(Verdict) { s.Status.Rollout.Promotion = nil }
 
 func (s state) startScaling(v Verdict) {
 	s.setReplicas(v)
-	s.status.Rollout.Promotion = s.newAttempt(s.Requested, v1alpha1.StepScaling)
+	s.Status.Rollout.Promotion = s.newAttempt(s.Requested, v1alpha1.StepScaling)
 }
 
-func (s state) setReplicas(Verdict) { s.status.Replicas = s.Replicas }
+func (s state) setReplicas(Verdict) { s.Status.Replicas = s.Replicas }
 
 func (s state) switchOff(Verdict) {
-	s.status.Rollout.Promotion, s.status.Rollout.StrandingWatch = nil, nil
-	s.status.CurrentRevision, s.status.Profiles, s.status.Replicas = "", nil, 0
+	s.Status.Rollout.Promotion, s.Status.Rollout.StrandingWatch = nil, nil
+	s.Status.CurrentRevision, s.Status.Profiles, s.Status.Replicas = "", nil, 0
 }
 
-func (s state) startCheck(Verdict) { s.watch().Checking, s.watch().CheckedAt = true, s.stamp() }
+func (s state) startCheck(Verdict) { s.watch().Checking, s.watch().CheckedAt = true, s.Stamp() }
 
 // endCheck pauses for twice as long as the check took, so that no user's pods can keep checks running.
 func (s state) endCheck(v Verdict) {
 	watch, result := s.watch(), v.learnt.result
-	pause := max(checkGap, 2*s.stamp().Sub(watch.CheckedAt.Time))
+	pause := max(checkGap, 2*s.Stamp().Sub(watch.CheckedAt.Time))
 	if watch.Checking, watch.Error = false, checkDoubt(result); result.Error != "" || watch.Error != "" && (result.OutOfTime || result.Verdict == v1alpha1.RehearsalHarmful) {
 		watch.CheckedAt, pause = metav1.Time{}, max(pause, time.Minute)
 	}
-	if s.reached(watch.Until.Time) {
+	if s.Reached(watch.Until.Time) {
 		pause = lastRetry
 	}
-	watch.NextCheckAt = metav1.NewTime(s.stamp().Add(min(pause, lastRetry)))
+	watch.NextCheckAt = metav1.NewTime(s.Stamp().Add(min(pause, lastRetry)))
 	for _, found := range result.Findings {
 		if stranded := (v1alpha1.StrandedWorkload{Workload: found.Workload, Owner: found.Owner}); !slices.Contains(watch.Stranded, stranded) && len(watch.Stranded) < maxStranded {
 			watch.Stranded = append(watch.Stranded, stranded)
@@ -168,12 +168,12 @@ func (s state) endCheck(v Verdict) {
 	s.forgetPlaced()
 }
 
-func (s state) endWatch(Verdict) { s.status.Rollout.StrandingWatch = nil }
+func (s state) endWatch(Verdict) { s.Status.Rollout.StrandingWatch = nil }
 
 func (s state) startStandbyCheck(Verdict) {
 	revision, _ := s.successor()
 	check := cmp.Or(s.standbyCheck(), &v1alpha1.StandbyCheck{Revision: revision.ID})
-	check.Checking, check.CheckedAt, s.status.Rollout.StandbyCheck = true, s.stamp(), check
+	check.Checking, check.CheckedAt, s.Status.Rollout.StandbyCheck = true, s.Stamp(), check
 }
 
 func (s state) endStandbyCheck(v Verdict) {
@@ -184,23 +184,23 @@ func (s state) endStandbyCheck(v Verdict) {
 	if result.Verdict != v1alpha1.RehearsalInconclusive || check.Verdict != v1alpha1.RehearsalHarmful {
 		check.Verdict, check.Message = result.Verdict, result.Message
 	}
-	check.Checking, check.NextCheckAt = false, metav1.NewTime(s.stamp().Add(pause))
+	check.Checking, check.NextCheckAt = false, metav1.NewTime(s.Stamp().Add(pause))
 }
 
-func (s state) forgetStandbyCheck(Verdict) { s.status.Rollout.StandbyCheck = nil }
+func (s state) forgetStandbyCheck(Verdict) { s.Status.Rollout.StandbyCheck = nil }
 
 func (f facts) newAttempt(revision *revisions.Revision, step v1alpha1.Step) *v1alpha1.Attempt {
 	// The stored status is part of the ID, so a decision that is made twice names the same pods.
 	id := names.Hash(string(f.Config.UID), strconv.FormatInt(f.Config.Generation, 10), f.Config.ResourceVersion, revision.ID, string(step))
 	return &v1alpha1.Attempt{
 		Revision: revision.ID, ID: id, Step: step, Profiles: revision.Profiles,
-		StartedAt: f.stamp(), StepStartedAt: f.stamp(),
+		StartedAt: f.Stamp(), StepStartedAt: f.Stamp(),
 	}
 }
 
 func (s state) enter(attempt *v1alpha1.Attempt, step v1alpha1.Step, v Verdict) {
 	s.recordDoubts(attempt, v)
-	attempt.Step, attempt.StepStartedAt, attempt.Probes = step, s.stamp(), nil
+	attempt.Step, attempt.StepStartedAt, attempt.Probes = step, s.Stamp(), nil
 }
 
 func (s state) recordDoubts(attempt *v1alpha1.Attempt, v Verdict) {
@@ -214,41 +214,41 @@ func (s state) recordDoubts(attempt *v1alpha1.Attempt, v Verdict) {
 func (s state) finish(outcome v1alpha1.Outcome, v Verdict) {
 	attempt := s.promotion()
 	s.recordDoubts(attempt, v)
-	s.status.History = s.creditedHistory()
-	s.status.History = s.historyWith(attempt, outcome, attempt.Warning)
-	s.status.Rollout.Promotion = nil
-	if attempt.Revision != s.status.CurrentRevision && !s.Revisions[attempt.Revision].SchedulesLike(s.Revisions[s.status.CurrentRevision]) {
-		s.status.Rollout.HarmfulSettings = nil // The harm was measured against what is now replaced.
+	s.Status.History = s.creditedHistory()
+	s.Status.History = s.historyWith(attempt, outcome, attempt.Warning)
+	s.Status.Rollout.Promotion = nil
+	if attempt.Revision != s.Status.CurrentRevision && !s.Revisions[attempt.Revision].SchedulesLike(s.Revisions[s.Status.CurrentRevision]) {
+		s.Status.Rollout.HarmfulSettings = nil // The harm was measured against what is now replaced.
 	}
-	s.status.CurrentRevision, s.status.Profiles = attempt.Revision, attempt.Profiles
+	s.Status.CurrentRevision, s.Status.Profiles = attempt.Revision, attempt.Profiles
 }
 
 // reject records a failure, and bars the revision until spec asks for another. An invalid spec asks for none.
 func (s state) reject(attempt *v1alpha1.Attempt, outcome v1alpha1.Outcome, cause string, retried bool) {
-	s.status.History = s.historyWith(attempt, outcome, cause)
-	if s.Requested != nil && !s.asks(attempt.Revision) {
+	s.Status.History = s.historyWith(attempt, outcome, cause)
+	if s.Requested != nil && !s.Asks(attempt.Revision) {
 		return
 	}
 	rejection := &v1alpha1.Rejection{Revision: attempt.Revision, Policy: s.policy(), Reason: v1alpha1.ReasonCanaryFailed, Message: cause, Attempts: 1}
 	if outcome == v1alpha1.OutcomeRolledBack {
 		rejection.Reason = v1alpha1.ReasonRolledBack
 	}
-	if earlier := s.status.Rollout.Rejection; earlier != nil && earlier.Revision == attempt.Revision {
+	if earlier := s.Status.Rollout.Rejection; earlier != nil && earlier.Revision == attempt.Revision {
 		rejection.Attempts, rejection.HarmedWorkloads = earlier.Attempts+1, earlier.HarmedWorkloads
 	}
 	if retried {
-		rejection.RetryAt = new(metav1.NewTime(s.stamp().Add(backoff(rejection))))
+		rejection.RetryAt = new(metav1.NewTime(s.Stamp().Add(backoff(rejection))))
 	}
-	s.status.Rollout.Rejection = rejection
+	s.Status.Rollout.Rejection = rejection
 }
 
 func (s state) returnTo(revision *revisions.Revision) {
-	if revision.ID != s.status.CurrentRevision {
-		s.status.Rollout.StrandingWatch = nil
+	if revision.ID != s.Status.CurrentRevision {
+		s.Status.Rollout.StrandingWatch = nil
 	}
-	s.status.Replicas = cmp.Or(s.settledReplicas(), s.Replicas, 1)
-	s.status.CurrentRevision, s.status.Profiles = revision.ID, revision.Profiles
-	s.status.Rollout.Promotion = s.newAttempt(revision, v1alpha1.StepRollingBack)
+	s.Status.Replicas = cmp.Or(s.settledReplicas(), s.Replicas, 1)
+	s.Status.CurrentRevision, s.Status.Profiles = revision.ID, revision.Profiles
+	s.Status.Rollout.Promotion = s.newAttempt(revision, v1alpha1.StepRollingBack)
 }
 
 // settledReplicas is the number of pods from before any promotion in flight.
@@ -256,11 +256,11 @@ func (f facts) settledReplicas() int32 {
 	if promotion := f.promotion(); promotion != nil && promotion.PreviousReplicas > 0 {
 		return promotion.PreviousReplicas
 	}
-	return f.status.Replicas
+	return f.Status.Replicas
 }
 
 func (s state) supersedeTrial() {
-	if trial := s.trial(); trial != nil && trial.Revision != s.status.CurrentRevision {
-		s.status.History = s.historyWith(trial, v1alpha1.OutcomeSuperseded, "")
+	if trial := s.trial(); trial != nil && trial.Revision != s.Status.CurrentRevision {
+		s.Status.History = s.historyWith(trial, v1alpha1.OutcomeSuperseded, "")
 	}
 }

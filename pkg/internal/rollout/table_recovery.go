@@ -20,46 +20,46 @@ type Record struct {
 }
 
 func (f facts) record() Record {
-	state := &f.status.Rollout
-	return Record{History: f.status.History, Rejection: state.Rejection, Misplacement: state.Misplacement, HarmfulSettings: state.HarmfulSettings}
+	state := &f.Status.Rollout
+	return Record{History: f.Status.History, Rejection: state.Rejection, Misplacement: state.Misplacement, HarmfulSettings: state.HarmfulSettings}
 }
 
 // statusRestored says whether the status was written for an earlier config of this name. The first release did not say for which.
 func (f facts) statusRestored() bool {
-	if uid := f.status.Rollout.ConfigUID; uid != "" {
+	if uid := f.Status.Rollout.ConfigUID; uid != "" {
 		return uid != f.Config.UID
 	}
-	return f.status.State != "" && f.InheritedDeployment
+	return f.Status.State != "" && f.InheritedDeployment
 }
 
 // recoverStatus takes the word of the revisions' ConfigMaps and the Deployment where the status has been wiped, comes
 // from a backup, or was written before they came back from one. Otherwise they would be pruned or rolled back.
 func (s state) recoverStatus() {
-	restored, books := s.statusRestored(), &s.status.Rollout
-	lost := restored || s.status.State == ""
+	restored, state := s.statusRestored(), &s.Status.Rollout
+	lost := restored || s.Status.State == ""
 	if restored {
 		s.forgetWorkInFlight()
 	}
-	if lost || s.InheritedRevisions || len(s.status.History) == 0 {
-		s.status.History = s.recoveredHistory()
+	if lost || s.InheritedRevisions || len(s.Status.History) == 0 {
+		s.Status.History = s.recoveredHistory()
 	}
 	if record := s.Record; record != nil && (lost || s.InheritedRevisions) {
 		if lost {
-			books.Rejection, books.Misplacement = nil, nil
+			state.Rejection, state.Misplacement = nil, nil
 		}
-		books.Rejection, books.Misplacement = cmp.Or(books.Rejection, record.Rejection.DeepCopy()), cmp.Or(books.Misplacement, record.Misplacement.DeepCopy())
-		if len(books.HarmfulSettings) == 0 {
-			books.HarmfulSettings = slices.Clone(record.HarmfulSettings)
+		state.Rejection, state.Misplacement = cmp.Or(state.Rejection, record.Rejection.DeepCopy()), cmp.Or(state.Misplacement, record.Misplacement.DeepCopy())
+		if len(state.HarmfulSettings) == 0 {
+			state.HarmfulSettings = slices.Clone(record.HarmfulSettings)
 		}
 	}
-	if (lost || s.InheritedDeployment) && s.Deployment != nil && deployed(s.status) == "" {
+	if (lost || s.InheritedDeployment) && s.Deployment != nil && Deployed(s.Status) == "" {
 		s.followDeployment()
 	}
 }
 
 // forgetWorkInFlight keeps a restored status's revision only if there is no Deployment to say better.
 func (s state) forgetWorkInFlight() {
-	s.status.Rollout.Canary, s.status.Rollout.StrandingWatch, s.status.Rollout.ShortSince = nil, nil, nil
+	s.Status.Rollout.Canary, s.Status.Rollout.StrandingWatch, s.Status.Rollout.ShortSince = nil, nil, nil
 	s.forgetStandbyCheck(Verdict{})
 	if s.Deployment != nil {
 		s.switchOff(Verdict{})
@@ -70,7 +70,7 @@ func (s state) forgetWorkInFlight() {
 // recoveredHistory joins all that is known, and keeps of each revision what historyWith would have.
 func (f facts) recoveredHistory() (history []v1alpha1.RevisionOutcome) {
 	recorded := slices.SortedFunc(slices.Values(f.Recorded), func(a, b v1alpha1.RevisionOutcome) int { return cmp.Compare(a.Revision, b.Revision) })
-	known := slices.Concat(ptr.Deref(f.Record, Record{}).History, recorded, f.status.History)
+	known := slices.Concat(ptr.Deref(f.Record, Record{}).History, recorded, f.Status.History)
 	slices.SortStableFunc(known, func(a, b v1alpha1.RevisionOutcome) int { return b.FinishedAt.Compare(a.FinishedAt.Time) })
 	for _, entry := range known {
 		if !slices.ContainsFunc(history, func(later v1alpha1.RevisionOutcome) bool { return replaces(later, entry) }) {
@@ -83,11 +83,11 @@ func (f facts) recoveredHistory() (history []v1alpha1.RevisionOutcome) {
 func (s state) followDeployment() {
 	template := &s.Deployment.Spec.Template
 	id, fallback := names.RevisionOf(template), s.fallback("")
-	s.status.CurrentRevision, s.status.Profiles = id, names.ProfilesOf(template)
-	s.status.Replicas = max(1, ptr.Deref(s.Deployment.Spec.Replicas, 1))
-	if s.goodOutcome(id) == nil && s.Revisions[id] != nil && fallback != nil {
-		s.status.CurrentRevision, s.status.Profiles = fallback.ID, fallback.Profiles
-		s.status.Rollout.Promotion = s.newAttempt(s.Revisions[id], v1alpha1.StepPromoting)
+	s.Status.CurrentRevision, s.Status.Profiles = id, names.ProfilesOf(template)
+	s.Status.Replicas = max(1, ptr.Deref(s.Deployment.Spec.Replicas, 1))
+	if s.GoodOutcome(id) == nil && s.Revisions[id] != nil && fallback != nil {
+		s.Status.CurrentRevision, s.Status.Profiles = fallback.ID, fallback.Profiles
+		s.Status.Rollout.Promotion = s.newAttempt(s.Revisions[id], v1alpha1.StepPromoting)
 		s.promotion().Unproven = true // Its verdict is lost.
 	}
 }

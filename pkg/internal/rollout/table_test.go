@@ -47,7 +47,7 @@ func TestEveryReasonThatIsShownHasWords(t *testing.T) {
 	edit("new")(w)
 	f := w.facts()
 	for reason := nothingToDo + 1; reason < endOfReasons; reason++ {
-		if f.clause(finding{reason: reason}) == "" {
+		if f.clause(Finding{Reason: reason}) == "" {
 			t.Errorf("reason %d has no words", reason)
 		}
 	}
@@ -76,8 +76,8 @@ func TestAStatusOfTheFirstReleaseIsResumedAtEachStep(t *testing.T) {
 			if s.sync(true); status.Rollout.Canary != nil && s.plan.Status.Rollout.Canary != nil && s.plan.Status.Rollout.Canary.ID != status.Rollout.Canary.ID {
 				t.Errorf("the canary was started anew")
 			}
-			if s.names[s.plan.Serving.ID] != s.names[deployed(&status)] {
-				t.Errorf("the Deployment went from %s to %s at once", s.names[deployed(&status)], s.names[s.plan.Serving.ID])
+			if s.names[s.plan.Serving.ID] != s.names[Deployed(&status)] {
+				t.Errorf("the Deployment went from %s to %s at once", s.names[Deployed(&status)], s.names[s.plan.Serving.ID])
 			}
 			if !s.runUntil(func() bool { return s.inEffect(want) && (want == "old" || s.outcome() == inEffect) }) {
 				t.Errorf("it ended as %+v, want %s in effect: %s", s.outcome(), want, s.plan.Status.TaskSummary)
@@ -166,14 +166,14 @@ func (s *simulation) randomEvent(random *rand.Rand, n int) {
 // It also holds the table to its word, and the gates to changing nothing.
 func (s *simulation) checkDecision(seen Seen, plan Plan) {
 	t := s.t
-	if id := deployed(&plan.Status); !s.proved.Has(id) {
+	if id := Deployed(&plan.Status); !s.proved.Has(id) {
 		t.Fatalf("revision %q (%s) is deployed, though it is not proved: %+v", id, s.names[id], plan.Status.Rollout.Promotion)
 	}
 	d := advance(seen, s.now)
-	if d.mode != managed {
+	if d.Mode != Managed {
 		return
 	}
-	for _, verdict := range []Verdict{d.edit, d.serving, d.stranding, d.takeover} {
+	for _, verdict := range []Verdict{d.Edit, d.Serving, d.stranding, d.takeover} {
 		if verdict.Outcome != Pending || verdict.awaits == "" && !verdict.WakeAt.After(s.now) {
 			t.Fatalf("the table stopped at %+v: %s", verdict, plan.Status.TaskSummary)
 		}
@@ -188,7 +188,7 @@ func (s *simulation) checkDecision(seen Seen, plan Plan) {
 		st := state{s.facts()}
 		from := at(st.facts)
 		verdict := gates[from](st.facts)
-		if !reflect.DeepEqual(st.status, &seen.Config.Status) {
+		if !reflect.DeepEqual(st.Status, &seen.Config.Status) {
 			t.Fatalf("a gate of step %s has changed the status", from)
 		}
 		if row := rowFor(from, verdict); row != nil {

@@ -44,11 +44,11 @@ const (
 // Verdict is an outcome and its grounds.
 type Verdict struct {
 	Outcome Outcome
-	finding
-	// alongside is what else a Pending verdict waits for.
-	alongside finding
+	Finding
+	// Alongside is what else a Pending verdict waits for.
+	Alongside Finding
 	// doubts are why the outcome is Inconclusive.
-	doubts []finding
+	doubts []Finding
 
 	// A Pending verdict has WakeAt, awaits, or both.
 	WakeAt time.Time
@@ -58,18 +58,18 @@ type Verdict struct {
 	learnt learnt
 }
 
-// finding is a reason with its evidence, which the report turns into words.
-type finding struct {
-	reason Reason
-	// words are another program's.
-	words string
-	probe v1alpha1.Probe
-	// subject names the node, config or revision that the reason speaks of.
-	subject  string
-	limit    time.Duration
-	exitCode int32
-	// done of total pods have been rehearsed.
-	done, total int
+// Finding is a reason with its evidence, which the report turns into words.
+type Finding struct {
+	Reason Reason
+	// Words are another program's.
+	Words string
+	Probe v1alpha1.Probe
+	// Subject names the node, config or revision that the reason speaks of.
+	Subject  string
+	Limit    time.Duration
+	ExitCode int32
+	// Done of total pods have been rehearsed.
+	Done, Total int
 }
 
 // needs are what has to exist for a gate to get its answer.
@@ -93,31 +93,31 @@ type learnt struct {
 }
 
 func pass() Verdict               { return Verdict{Outcome: Passed} }
-func doubt(found finding) Verdict { return Verdict{Outcome: Inconclusive, doubts: []finding{found}} }
-func retry(found finding) Verdict { return Verdict{Outcome: Retry, finding: found} }
-func fail(found finding) Verdict  { return Verdict{Outcome: Failed, finding: found} }
+func doubt(found Finding) Verdict { return Verdict{Outcome: Inconclusive, doubts: []Finding{found}} }
+func retry(found Finding) Verdict { return Verdict{Outcome: Retry, Finding: found} }
+func fail(found Finding) Verdict  { return Verdict{Outcome: Failed, Finding: found} }
 func divert(reason Reason) Verdict {
-	return Verdict{Outcome: Diverted, finding: finding{reason: reason}}
+	return Verdict{Outcome: Diverted, Finding: Finding{Reason: reason}}
 }
 
-func pendingOn(awaited event, found finding) Verdict {
-	return Verdict{Outcome: Pending, finding: found, awaits: awaited}
+func pendingOn(awaited event, found Finding) Verdict {
+	return Verdict{Outcome: Pending, Finding: found, awaits: awaited}
 }
 
-func pendingUntil(at time.Time, found finding) Verdict {
-	return Verdict{Outcome: Pending, finding: found, WakeAt: at}
+func pendingUntil(at time.Time, found Finding) Verdict {
+	return Verdict{Outcome: Pending, Finding: found, WakeAt: at}
 }
 
 // until is Pending before a deadline, and the given verdict from then on.
-func (f facts) until(deadline time.Time, meanwhile finding, then Verdict) Verdict {
-	if f.reached(deadline) {
+func (f facts) until(deadline time.Time, meanwhile Finding, then Verdict) Verdict {
+	if f.Reached(deadline) {
 		return then
 	}
 	return pendingUntil(deadline, meanwhile)
 }
 
 // again is Pending on something that sends no event.
-func (f facts) again(found finding) Verdict { return pendingUntil(f.now.Add(recheck), found) }
+func (f facts) again(found Finding) Verdict { return pendingUntil(f.now.Add(recheck), found) }
 
 // ends says whether the verdict settles a step, whatever the other gates say.
 func (v Verdict) ends() bool {
@@ -132,7 +132,7 @@ func (v Verdict) and(other Verdict) Verdict {
 	case other.ends():
 		return other
 	case v.Outcome != Pending && other.Outcome != Passed:
-		v.Outcome, v.finding, v.alongside = other.Outcome, other.finding, other.alongside
+		v.Outcome, v.Finding, v.Alongside = other.Outcome, other.Finding, other.Alongside
 	}
 	v.doubts = slices.Concat(v.doubts, other.doubts)
 	v.WakeAt, v.awaits = sooner(v.WakeAt, other.WakeAt), cmp.Or(v.awaits, other.awaits)
@@ -156,7 +156,7 @@ func (v Verdict) needing(more needs) Verdict {
 // beside keeps an open question running without holding its step up.
 func (v Verdict) beside() Verdict {
 	if v.Outcome == Pending {
-		v.Outcome, v.finding = Passed, finding{}
+		v.Outcome, v.Finding = Passed, Finding{}
 	}
 	return v
 }

@@ -70,53 +70,53 @@ type Plan struct {
 }
 
 // wanted is the plan without its status.
-func (d decision) wanted() (plan Plan) {
-	switch d.mode {
-	case managed:
+func (d Decision) wanted() (plan Plan) {
+	switch d.Mode {
+	case Managed:
 		plan = d.wantedWhileManaged()
-	case removed, yielding:
+	case Removed, Yielding:
 		// The pods go first. They keep their permissions until they are gone, to release the lease.
 		running := d.Deployment != nil || slices.ContainsFunc(d.Pods, d.present)
 		plan = Plan{Identity: running, Hold: running || len(d.OwnLeases) > 0}
 		plan.CanaryLeases, plan.StaleLeases = d.sortLeases(nil, running)
 		plan.LostCanaries, plan.Orphans, plan.StalePods = d.lostCanaries(), d.orphanedSets(false), d.orphanedPods(false)
-	case unmanaged:
+	case Unmanaged:
 		plan = Plan{Untouched: true, Hold: d.Deployment != nil || len(d.Pods) > 0}
 	}
 	plan.Claim = d.claim()
 	return plan
 }
 
-func (d decision) wantedWhileManaged() Plan {
-	stored, needed := d.storedStatus(), d.serving.needing(d.edit.needs).needing(d.stranding.needs).needing(d.takeover.needs).needs
+func (d Decision) wantedWhileManaged() Plan {
+	stored, needed := d.storedStatus(), d.Serving.needing(d.Edit.needs).needing(d.stranding.needs).needing(d.takeover.needs).needs
 	plan := Plan{
-		Hold: true, Identity: true, Record: d.record(), SelfPlaced: d.status.Rollout.Misplacement != nil,
+		Hold: true, Identity: true, Record: d.record(), SelfPlaced: d.Status.Rollout.Misplacement != nil,
 		Probes: needed.probes, Rehearsals: append(needed.rehearsals, d.unstoredResult(stored)...), Probing: needed.probing, WatchActivity: needed.activity,
 		LostCanaries: d.lostCanaries(), Orphans: d.orphanedSets(true),
 		StalePods: slices.Concat(d.lockedOutPods(), d.orphanedPods(true), d.podsOnWrongNodes()),
 	}
-	if id := deployed(stored); id != "" {
+	if id := Deployed(stored); id != "" {
 		plan.Serving, plan.Replicas, plan.KeepDeployment = d.Revisions[id], stored.Replicas, d.Revisions[id] == nil
 		plan.Urgent = stored.Rollout.Promotion != nil && stored.Rollout.Promotion.Urgent
 	}
 	if needed.canary {
 		plan.Canary = &operand.Canary{
 			Attempt: d.canary().ID, Revision: d.Requested, IgnoresOtherPods: d.canary().IgnoresOtherPods,
-			Modest: d.Requested.RequestsMoreThan(d.Revisions[d.status.CurrentRevision]),
+			Modest: d.Requested.RequestsMoreThan(d.Revisions[d.Status.CurrentRevision]),
 		}
 	}
 	plan.CanaryLeases, plan.StaleLeases = d.sortLeases(plan.Canary, true)
-	if leader := d.lease.pod; leader != nil {
+	if leader := d.Election.Pod; leader != nil {
 		plan.Leader, plan.ReleaseLease = leader.Name, holderExited(d.Lease, leader)
 	}
 
-	inUse := d.revisionsInUse().Insert(deployed(stored))
+	inUse := d.revisionsInUse().Insert(Deployed(stored))
 	plan.Outcomes = map[string]*v1alpha1.RevisionOutcome{}
 	for _, id := range slices.Sorted(maps.Keys(d.Revisions)) {
 		if inUse.Has(id) {
 			plan.InUse = append(plan.InUse, d.Revisions[id])
 		}
-		if plan.Outcomes[id] = d.goodOutcome(id); inUse.Has(id) || plan.Outcomes[id] != nil {
+		if plan.Outcomes[id] = d.GoodOutcome(id); inUse.Has(id) || plan.Outcomes[id] != nil {
 			plan.Revisions = append(plan.Revisions, d.Revisions[id])
 		}
 	}
@@ -125,9 +125,9 @@ func (d decision) wantedWhileManaged() Plan {
 
 // unstoredResult keeps a finished rehearsal until the stored status has its result. Its pod has the only copy, and a pod
 // that is gone would read as a rehearsal that could not tell.
-func (d decision) unstoredResult(stored *configStatus) []Rehearsal {
+func (d Decision) unstoredResult(stored *configStatus) []Rehearsal {
 	canary := stored.Rollout.Canary
-	if canary == nil || canary.Rehearsal != v1alpha1.RehearsalStarted || !d.asks(canary.Revision) {
+	if canary == nil || canary.Rehearsal != v1alpha1.RehearsalStarted || !d.Asks(canary.Revision) {
 		return nil
 	}
 	if job := d.rehearsalOf(canary); job.Baseline != nil && d.Rehearsals[job.Name].Result != nil {
@@ -139,23 +139,23 @@ func (d decision) unstoredResult(stored *configStatus) []Rehearsal {
 // storedStatus is what the Deployment follows. For a wiped or restored status, the recovered one stands in.
 func (f facts) storedStatus() *configStatus {
 	stored := state{f}
-	stored.status = f.Config.Status.DeepCopy()
+	stored.Status = f.Config.Status.DeepCopy()
 	stored.recoverStatus()
-	return stored.status
+	return stored.Status
 }
 
 func (f facts) revisionsInUse() sets.Set[string] {
-	inUse := sets.New(deployed(f.status), f.status.CurrentRevision)
+	inUse := sets.New(Deployed(f.Status), f.Status.CurrentRevision)
 	if canary := f.canary(); canary != nil {
 		inUse.Insert(canary.Revision)
 	}
 	if watch := f.watch(); watch != nil {
 		inUse.Insert(watch.Previous)
 	}
-	if good := f.goodRevisions(f.status.CurrentRevision); len(good) > 0 {
+	if good := f.goodRevisions(f.Status.CurrentRevision); len(good) > 0 {
 		inUse.Insert(good[0].ID)
 	}
-	if fallback := f.fallback(f.status.CurrentRevision); fallback != nil {
+	if fallback := f.fallback(f.Status.CurrentRevision); fallback != nil {
 		inUse.Insert(fallback.ID)
 	}
 	if f.Deployment != nil {

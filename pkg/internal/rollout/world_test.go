@@ -155,7 +155,7 @@ func (w *world) digest() string {
 }
 
 func (w *world) facts() facts {
-	return facts{Seen: w.Seen, now: w.now, lease: readLease(w.Seen, w.now), status: w.Config.Status.DeepCopy()}
+	return facts{Seen: w.Seen, now: w.now, Election: readLease(w.Seen, w.now), Status: w.Config.Status.DeepCopy()}
 }
 
 func (w *world) pods(role names.Role) []*corev1.Pod {

@@ -33,15 +33,15 @@ type edit struct {
 	lease *coordinationv1.Lease
 	// claims has the profiles that each config holds.
 	claims map[string][]string
-	// stranded says which of some profiles are named by pending pods.
-	stranded func(profiles []string) map[string]bool
+	// unserved says which of some profiles are named by pending pods.
+	unserved func(profiles []string) map[string]bool
 }
 
 func (c *Controller) admit(request serving.Request[config]) serving.Verdict {
 	name := cmp.Or(request.New, request.Old).Name
 	return judge(edit{
 		Request: request, env: c.compiler.environment(), lease: c.caches.LeaseOf(name), claims: storedClaims(c.caches),
-		stranded: func(profiles []string) map[string]bool { return c.findStranded(context.Background(), name, profiles) },
+		unserved: func(profiles []string) map[string]bool { return c.findUnserved(context.Background(), name, profiles) },
 	}, time.Now())
 }
 
@@ -72,13 +72,13 @@ func judge(e edit, now time.Time) serving.Verdict {
 		verdict.Refusal = invalid(e.New.Name, problems.Errors)
 		return verdict
 	}
-	verdict.Warnings = slices.Concat(e.idle(now), e.missingSecrets(), e.takenProfiles(revision), e.strandedPods(revision.Profiles), verdict.Warnings)
+	verdict.Warnings = slices.Concat(e.idle(now), e.missingSecrets(), e.takenProfiles(revision), e.unservedPods(revision.Profiles), verdict.Warnings)
 	return verdict
 }
 
 func (e edit) judgeRemoval(config *config, now time.Time) serving.Verdict {
 	if !rollout.RemovalNeedsConfirmation(config, e.lease, now) {
-		return serving.Verdict{Warnings: e.strandedPods(nil)}
+		return serving.Verdict{Warnings: e.unservedPods(nil)}
 	}
 	advice := fmt.Sprintf("it provides default-scheduler, and no other scheduler holds the lease. Start one, then confirm with: kubectl annotate ksoc %s %s=true",
 		config.Name, v1alpha1.ConfirmRemovalAnnotation)
@@ -148,16 +148,16 @@ func (e edit) takenProfiles(revision *revisions.Revision) (warnings []string) {
 	return warnings
 }
 
-// strandedPods warns of the profiles that are not kept, and that pending pods name.
-func (e edit) strandedPods(kept []string) (warnings []string) {
+// unservedPods warns of the profiles that are not kept, and that pending pods name.
+func (e edit) unservedPods(kept []string) (warnings []string) {
 	if e.Old == nil {
 		return nil
 	}
 	dropping := rollout.Dropping(&e.Old.Status, kept)
-	stranded := e.stranded(dropping)
+	unserved := e.unserved(dropping)
 	for _, profile := range dropping {
-		if stranded[profile] {
-			warnings = append(warnings, rollout.StrandedWarning(profile))
+		if unserved[profile] {
+			warnings = append(warnings, rollout.UnservedWarning(profile))
 		}
 	}
 	return warnings

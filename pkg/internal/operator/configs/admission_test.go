@@ -61,7 +61,7 @@ func TestJudge(t *testing.T) {
 				Request:  serving.Request[config]{Old: parse(tc.old), New: parse(tc.new)},
 				env:      env,
 				claims:   map[string][]string{"batch": {"batch"}},
-				stranded: func([]string) map[string]bool { return map[string]bool{"gpu": true, "idle": false} },
+				unserved: func([]string) map[string]bool { return map[string]bool{"gpu": true, "idle": false} },
 				lease: &coordinationv1.Lease{
 					ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: "kube-scheduler"},
 					Spec:       coordinationv1.LeaseSpec{HolderIdentity: &tc.holder, RenewTime: &metav1.MicroTime{Time: now}, LeaseDurationSeconds: ptr.To[int32](15)},

@@ -54,7 +54,7 @@ type Controller struct {
 
 	revisions revisionStore
 	claims    claims
-	stranded  strandedAnswers
+	unserved  unservedAnswers
 	activity  *activity
 	sizes     sizes
 }

@@ -85,7 +85,7 @@ func (c *Controller) observe(ctx context.Context, config *config) (seen rollout.
 	}
 	c.observeRehearsals(ctx, &seen)
 	seen.Waiting, seen.WaitingKnown = c.observeWaiting(config)
-	seen.Stranded = c.observeStranded(ctx, config, seen.Requested)
+	seen.Unserved = c.observeUnserved(ctx, config, seen.Requested)
 	return seen, corrupt
 }
 

@@ -22,7 +22,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/reconcile"
 )
 
-// rehearsalTime is how long the schedulers play. docs/rehearsals.md names it.
+// rehearsalTime is how long the schedulers run. docs/rehearsals.md names it.
 const rehearsalTime = time.Minute
 
 // observeRehearsals adds what the config's rehearsals have come to, and what a new one would need.

@@ -23,24 +23,24 @@ func (s state) remember(at step, news learnt) {
 		s.promotion().Probes = news.probes
 	}
 	if at == verifying && news.rehearsal != "" {
-		s.canary().Rehearsal, s.status.Rehearsal = news.rehearsal, news.result
+		s.canary().Rehearsal, s.Status.Rehearsal = news.rehearsal, news.result
 		switch {
 		case news.result == nil:
 		case news.result.Verdict == v1alpha1.RehearsalHarmful:
 			s.rememberHarm()
 		case s.disprovesHarm(news.result):
 			digest := s.Requested.SchedulingDigest()
-			s.status.Rollout.HarmfulSettings = slices.DeleteFunc(s.status.Rollout.HarmfulSettings, func(known string) bool { return known == digest })
+			s.Status.Rollout.HarmfulSettings = slices.DeleteFunc(s.Status.Rollout.HarmfulSettings, func(known string) bool { return known == digest })
 		}
 	}
 	if news.rival {
-		s.status.Rollout.OtherSchedulerSeenAt = new(s.stamp())
+		s.Status.Rollout.OtherSchedulerSeenAt = new(s.Stamp())
 	}
 }
 
 func (s state) rememberHarm() {
-	if known, digest := s.status.Rollout.HarmfulSettings, s.Requested.SchedulingDigest(); !slices.Contains(known, digest) {
-		s.status.Rollout.HarmfulSettings = slices.Concat(known[max(0, len(known)+1-maxHarmfulSettings):], []string{digest})
+	if known, digest := s.Status.Rollout.HarmfulSettings, s.Requested.SchedulingDigest(); !slices.Contains(known, digest) {
+		s.Status.Rollout.HarmfulSettings = slices.Concat(known[max(0, len(known)+1-maxHarmfulSettings):], []string{digest})
 	}
 }
 
@@ -63,7 +63,7 @@ func (s state) forgetPlaced() {
 	if !watch.Checking {
 		watch.CheckedAt.Reset()
 	}
-	if until := s.stamp().Add(checkAgainAfter); until.After(watch.Until.Time) {
+	if until := s.Stamp().Add(checkAgainAfter); until.After(watch.Until.Time) {
 		watch.Until.Time = until
 	}
 }
@@ -73,42 +73,42 @@ func (s state) forgetPlaced() {
 func (s state) windDownWatch() (waits Verdict) {
 	switch s.forgetPlaced(); {
 	case s.watch() == nil || len(s.watch().Stranded) > 0:
-	case s.reached(s.watch().Until.Time):
-		s.status.Rollout.StrandingWatch = nil
+	case s.Reached(s.watch().Until.Time):
+		s.Status.Rollout.StrandingWatch = nil
 	default:
 		waits.WakeAt = s.watch().Until.Time
 	}
 	return waits
 }
 
-// keepBooks updates the state that follows from the steps, and is none itself.
-func (s state) keepBooks(mode mode) {
-	books := &s.status.Rollout
-	books.DroppedProfiles, books.StrandedProfiles = s.droppedProfiles()
-	books.ConfigUID, books.CurrentSpec = s.Config.UID, s.currentSpec()
+// updateDerived updates the state that follows from the steps, and is none itself.
+func (s state) updateDerived(mode Mode) {
+	state := &s.Status.Rollout
+	state.DroppedProfiles, state.StrandedProfiles = s.droppedProfiles()
+	state.ConfigUID, state.CurrentSpec = s.Config.UID, s.currentSpec()
 	// A status that was restored, or that an older release wrote, has only the rejection.
-	if rejection := books.Rejection; rejection != nil && rejection.Reason == v1alpha1.ReasonRehearsalFailed && s.asks(rejection.Revision) && books.Canary == nil {
+	if rejection := state.Rejection; rejection != nil && rejection.Reason == v1alpha1.ReasonRehearsalFailed && s.Asks(rejection.Revision) && state.Canary == nil {
 		s.rememberHarm()
 	}
-	if mode == managed && (s.Requested == nil || !s.mayHaveRival()) {
-		books.OtherSchedulerSeenAt = nil
+	if mode == Managed && (s.Requested == nil || !s.mayHaveRival()) {
+		state.OtherSchedulerSeenAt = nil
 	}
 	switch {
-	case mode != managed || s.status.CurrentRevision == "" || s.countReady(s.wantedSchedulers()) >= s.status.Replicas:
-		books.ShortSince = nil
-	case books.ShortSince == nil:
-		books.ShortSince = new(s.stamp())
+	case mode != Managed || s.Status.CurrentRevision == "" || s.CountReady(s.WantedSchedulers()) >= s.Status.Replicas:
+		state.ShortSince = nil
+	case state.ShortSince == nil:
+		state.ShortSince = new(s.Stamp())
 	}
 }
 
 // currentSpec keeps to the stored bytes, since the API server orders their keys in its own way.
 func (f facts) currentSpec() *runtime.RawExtension {
-	id, stored := f.status.CurrentRevision, &f.Config.Status
+	id, stored := f.Status.CurrentRevision, &f.Config.Status
 	switch revision := f.Revisions[id]; {
-	case id == "" || f.asks(id):
+	case id == "" || f.Asks(id):
 		return nil
 	case id == stored.CurrentRevision && stored.Rollout.CurrentSpec != nil:
-		return f.status.Rollout.CurrentSpec
+		return f.Status.Rollout.CurrentSpec
 	case revision == nil || len(revision.SpecJSON()) > maxCurrentSpec:
 		return nil
 	default:
@@ -119,7 +119,7 @@ func (f facts) currentSpec() *runtime.RawExtension {
 func (s state) restartDeadlines() {
 	for _, attempt := range []*v1alpha1.Attempt{s.canary(), s.promotion()} {
 		if attempt != nil {
-			attempt.StepStartedAt = s.stamp()
+			attempt.StepStartedAt = s.Stamp()
 		}
 	}
 }

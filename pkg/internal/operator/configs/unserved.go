@@ -18,43 +18,43 @@ import (
 )
 
 const (
-	// strandedTimeout fits in the webhook's own, and bounds how long a rollout's step is held up.
-	strandedTimeout = 2 * time.Second
-	// strandedSample allows for pods that are being deleted, which no field selector leaves out.
-	strandedSample = 20
+	// listTimeout fits in the webhook's own, and bounds how long a rollout's step is held up.
+	listTimeout = 2 * time.Second
+	// unservedSample allows for pods that are being deleted, which no field selector leaves out.
+	unservedSample = 20
 )
 
-// findStranded says, for each profile that it could list, whether pending pods name it and no other config provides it.
+// findUnserved says, for each profile that it could list, whether pending pods name it and no other config provides it.
 // It asks the API server, because no cache holds users' pods while the visibility API is disabled.
-func (c *Controller) findStranded(ctx context.Context, name string, profiles []string) map[string]bool {
-	ctx, cancel := context.WithTimeout(ctx, strandedTimeout)
+func (c *Controller) findUnserved(ctx context.Context, name string, profiles []string) map[string]bool {
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	configs := c.caches.AllConfigs()
-	stranded := map[string]bool{}
+	unserved := map[string]bool{}
 	for _, profile := range profiles {
 		if slices.ContainsFunc(configs, func(other *config) bool { return other.Name != name && slices.Contains(other.Status.Profiles, profile) }) {
-			stranded[profile] = false
+			unserved[profile] = false
 			continue
 		}
 		pods, err := c.kube.CoreV1().Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{
 			FieldSelector: fields.Set{"spec.schedulerName": profile, "spec.nodeName": "", "status.phase": string(corev1.PodPending)}.AsSelector().String(),
 			LabelSelector: names.RoleLabel + "!=" + string(names.RoleProbe),
-			Limit:         strandedSample,
+			Limit:         unservedSample,
 		})
 		if err != nil {
 			klog.ErrorS(err, "Cannot list the pending pods of a removed profile", "config", name, "profile", profile)
 			continue
 		}
 		if waits := slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp == nil }); waits || pods.Continue == "" {
-			stranded[profile] = waits
+			unserved[profile] = waits
 		}
 	}
-	return stranded
+	return unserved
 }
 
 // unused says whether it is certain that no pod names any of the profiles.
 func (c *Controller) unused(ctx context.Context, profiles []string) bool {
-	ctx, cancel := context.WithTimeout(ctx, strandedTimeout)
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	return !slices.ContainsFunc(profiles, func(profile string) bool {
 		pods, err := c.kube.CoreV1().Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{
@@ -70,45 +70,45 @@ func (c *Controller) unused(ctx context.Context, profiles []string) bool {
 	})
 }
 
-// strandedAnswers keeps a config that syncs often from listing pods as often.
-type strandedAnswers struct {
+// unservedAnswers keeps a config that syncs often from listing pods as often.
+type unservedAnswers struct {
 	mu       sync.Mutex
-	byConfig map[string]strandedAnswer
+	byConfig map[string]unservedAnswer
 }
 
-type strandedAnswer struct {
-	stranded        map[string]bool
+type unservedAnswer struct {
+	unserved        map[string]bool
 	resourceVersion string
 	at              time.Time
 }
 
-// observeStranded asks anew whenever the config has changed, so that a rollout's last step has a fresh answer.
-func (c *Controller) observeStranded(ctx context.Context, config *config, requested *revisions.Revision) map[string]bool {
+// observeUnserved asks anew whenever the config has changed, so that a rollout's last step has a fresh answer.
+func (c *Controller) observeUnserved(ctx context.Context, config *config, requested *revisions.Revision) map[string]bool {
 	profiles := rollout.DroppedProfiles(config, requested)
 	if len(profiles) == 0 {
 		return nil
 	}
-	answer, found := c.stranded.recent(config.Name)
+	answer, found := c.unserved.recent(config.Name)
 	if !found || answer.resourceVersion != config.ResourceVersion {
-		answer = strandedAnswer{at: time.Now(), resourceVersion: config.ResourceVersion, stranded: c.findStranded(ctx, config.Name, profiles)}
-		c.stranded.keep(config.Name, answer)
+		answer = unservedAnswer{at: time.Now(), resourceVersion: config.ResourceVersion, unserved: c.findUnserved(ctx, config.Name, profiles)}
+		c.unserved.keep(config.Name, answer)
 	}
-	return answer.stranded
+	return answer.unserved
 }
 
-func (s *strandedAnswers) recent(config string) (strandedAnswer, bool) {
+func (s *unservedAnswers) recent(config string) (unservedAnswer, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	maps.DeleteFunc(s.byConfig, func(_ string, answer strandedAnswer) bool { return time.Since(answer.at) >= rollout.DroppedRecheck })
+	maps.DeleteFunc(s.byConfig, func(_ string, answer unservedAnswer) bool { return time.Since(answer.at) >= rollout.DroppedRecheck })
 	answer, found := s.byConfig[config]
 	return answer, found
 }
 
-func (s *strandedAnswers) keep(config string, answer strandedAnswer) {
+func (s *unservedAnswers) keep(config string, answer unservedAnswer) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.byConfig == nil {
-		s.byConfig = map[string]strandedAnswer{}
+		s.byConfig = map[string]unservedAnswer{}
 	}
 	s.byConfig[config] = answer
 }
