@@ -25,6 +25,7 @@ type facts struct {
 // Mode is how a config is treated as a whole.
 type Mode int
 
+// The modes.
 const (
 	Managed Mode = iota
 	Unmanaged

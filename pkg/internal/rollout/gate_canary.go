@@ -11,6 +11,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
 )
 
+// MaxEvictions is how often a canary may lose its node.
 const MaxEvictions = 3
 
 func (f facts) canaryName() string { return names.CanaryName(f.Config.Name, f.canary().ID) }

@@ -27,7 +27,7 @@ func byRehearsal(r *v1alpha1.Rejection) bool {
 // judgeRehearsal says what a result means for the requested revision. Only Safe passes. Any other result clears
 // the step, with a warning, only where stopping would lock an administrator out.
 func (f facts) judgeRehearsal(result *v1alpha1.Rehearsal) Verdict {
-	found := Finding{Reason: RehearsalSays, Subject: result.Message}
+	found := Finding{Reason: RehearsalSays}
 	switch {
 	case result.Verdict == v1alpha1.RehearsalSafe:
 		return pass()
@@ -38,7 +38,7 @@ func (f facts) judgeRehearsal(result *v1alpha1.Rehearsal) Verdict {
 	case alone.Outcome == Pending:
 		return alone
 	case alone.Outcome == Passed:
-		return doubt(Finding{Reason: NoOtherScheduler, Subject: result.Message})
+		return doubt(Finding{Reason: NoOtherScheduler})
 	case result.Verdict == v1alpha1.RehearsalHarmful && (f.Requested.HasExtenders() || f.firstPrimary() && f.mayHaveRival()):
 		// An extender that is down refuses pods or, if it is ignorable, lets them go anywhere. A scheduler
 		// without a lease sends no event when it stops.
@@ -46,14 +46,14 @@ func (f facts) judgeRehearsal(result *v1alpha1.Rehearsal) Verdict {
 	case result.Verdict == v1alpha1.RehearsalHarmful:
 		return fail(found)
 	case f.provedHarmful() && !f.disprovesHarm(result):
-		return retry(Finding{Reason: HarmStands, Subject: result.Message})
+		return retry(Finding{Reason: HarmStands})
 	case f.returning():
-		return doubt(Finding{Reason: ServedBefore, Subject: result.Message})
+		return doubt(Finding{Reason: ServedBefore})
 	case f.followsCluster() && result.Error == "":
 		// Any user can create pods that cannot be replayed, or too many for the time.
-		return doubt(Finding{Reason: OnlyFollows, Subject: result.Message})
+		return doubt(Finding{Reason: OnlyFollows})
 	default:
-		return retry(Finding{Reason: NotShownSafe, Subject: result.Message})
+		return retry(Finding{Reason: NotShownSafe})
 	}
 }
 

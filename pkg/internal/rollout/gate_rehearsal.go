@@ -86,8 +86,6 @@ func rehearsalSafe(f facts) Verdict {
 		return pass() // Its verdict says nothing of the pods that have come to name a later profile.
 	case !ended && f.Requested.SchedulesLike(job.Baseline):
 		return f.concluded(safe, Finding{Reason: SchedulesAlike})
-	case f.approved() && f.Status.Rehearsal != nil:
-		return doubt(Finding{Reason: ApprovedAnyway, Subject: f.Status.Rehearsal.Message})
 	case f.approved():
 		return doubt(Finding{Reason: ApprovedAnyway})
 	case ended:
@@ -110,9 +108,9 @@ func rehearsalSafe(f facts) Verdict {
 	if canary := f.pod(f.canaryName()); canary != nil && ContainerStatus(canary).Ready {
 		since = PodCondition(canary, corev1.PodReady).LastTransitionTime.Time
 	}
-	result, verdict := f.follow(job, attempt.StartedAt.Time, since, attempt.Rehearsal != "")
+	verdict := f.follow(job, attempt.StartedAt.Time, since, attempt.Rehearsal != "")
 	if verdict.Outcome != Pending {
-		return f.concluded(result, verdict.Finding)
+		return f.concluded(verdict.learnt.result, verdict.learnt.why)
 	}
 	if f.pod(job.Name) != nil {
 		verdict.learnt.rehearsal = v1alpha1.RehearsalStarted
@@ -140,34 +138,34 @@ func (f facts) rehearsalOf(attempt *v1alpha1.Attempt) Rehearsal {
 }
 
 func (f facts) concluded(result *v1alpha1.Rehearsal, why Finding) Verdict {
-	result = f.worded(result, why)
 	result.Revision = f.canary().Revision
 	verdict := f.judgeRehearsal(result)
-	verdict.learnt.rehearsal, verdict.learnt.result = v1alpha1.RehearsalEnded, result
+	verdict.learnt.rehearsal, verdict.learnt.result, verdict.learnt.why = v1alpha1.RehearsalEnded, result, why
 	return verdict
 }
 
-// follow is Pending while a rehearsal runs. Then it returns the result and Passed, or nil and why there is none.
+// follow is Pending while a rehearsal runs. Then it has learnt a result, and is Passed if the pod gave it and else Inconclusive.
 // Its time counts from since, and seen says whether its pod has existed.
-func (f facts) follow(job Rehearsal, asked, since time.Time, seen bool) (*v1alpha1.Rehearsal, Verdict) {
+func (f facts) follow(job Rehearsal, asked, since time.Time, seen bool) Verdict {
 	pod, news, starting := f.pod(job.Name), f.Rehearsals[job.Name], Finding{Reason: RehearsalStarting}
 	cannot := func(reason Reason, words string) Verdict {
-		return Verdict{Outcome: Inconclusive, Finding: Finding{Reason: reason, Words: words, Limit: rehearsalLimit}}
+		none := &v1alpha1.Rehearsal{Verdict: v1alpha1.RehearsalInconclusive, Error: "no result"} // The table has the cause put in.
+		return Verdict{Outcome: Inconclusive, learnt: learnt{result: none, why: Finding{Reason: reason, Words: words, Limit: rehearsalLimit}}}
 	}
 	var verdict Verdict
 	switch refusal := cmp.Or(f.Refusals["Secret/"+job.Name], f.Refusals["Pod/"+job.Name]); {
 	case news.Result != nil:
-		return news.Result, pass()
+		return Verdict{Outcome: Passed, learnt: learnt{result: news.Result.DeepCopy()}}
 	case job.Baseline == nil:
-		return nil, cannot(BaselineLost, "")
+		return cannot(BaselineLost, "")
 	case f.OperatorImage == "":
-		return nil, cannot(ImageUnknown, "")
+		return cannot(ImageUnknown, "")
 	case len(job.Baseline.Config)+len(job.Candidate.Config) > maxRehearsedBytes:
-		return nil, cannot(RehearsalTooLarge, "")
+		return cannot(RehearsalTooLarge, "")
 	case news.Trouble != "":
-		return nil, cannot(RehearsalBroke, news.Trouble)
+		return cannot(RehearsalBroke, news.Trouble)
 	case pod == nil && seen:
-		return nil, cannot(RehearsalDeleted, "")
+		return cannot(RehearsalDeleted, "")
 	case refusal != nil:
 		verdict = f.until(f.Deadline(excuseAfter, asked), starting, cannot(RehearsalRefused, refusal.Error()))
 	case pod == nil:
@@ -175,9 +173,12 @@ func (f facts) follow(job Rehearsal, asked, since time.Time, seen bool) (*v1alph
 	case pod.Spec.NodeName == "":
 		verdict = f.until(f.Deadline(roomLimit, pod.CreationTimestamp.Time), starting, cannot(RehearsalUnplaced, PodCondition(pod, corev1.PodScheduled).Message))
 	case f.onLostNode(pod):
-		return nil, cannot(RehearsalNodeLost, pod.Spec.NodeName)
+		return cannot(RehearsalNodeLost, pod.Spec.NodeName)
 	default:
-		running := Finding{Reason: RehearsalRunning, Done: news.Done, Total: news.Pods}
+		running := starting
+		if news.Pods > 0 {
+			running = Finding{Reason: RehearsalRunning, Done: news.Done, Total: news.Pods}
+		}
 		verdict = f.until(f.Deadline(rehearsalLimit, since, pod.CreationTimestamp.Time), running, cannot(RehearsalLate, ""))
 		if verdict.Outcome == Pending {
 			verdict.WakeAt = sooner(verdict.WakeAt, f.now.Add(time.Second)) // Its progress sends no event.
@@ -186,7 +187,7 @@ func (f facts) follow(job Rehearsal, asked, since time.Time, seen bool) (*v1alph
 	if verdict.Outcome == Pending {
 		verdict.needs.rehearsals = []Rehearsal{job}
 	}
-	return nil, verdict
+	return verdict
 }
 
 func (f facts) elsewhere() (profiles []string) {

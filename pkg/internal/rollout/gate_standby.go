@@ -56,9 +56,5 @@ func standbyCheckEnds(f facts) Verdict {
 		Name:     names.RehearsalName(f.Config.Name, names.Hash(check.Revision, check.CheckedAt.UTC().String(), string(standby))),
 		Baseline: f.Default, Candidate: revision, Elsewhere: f.elsewhere(),
 	}
-	result, verdict := f.follow(job, check.CheckedAt.Time, check.CheckedAt.Time, false)
-	if verdict.Outcome != Pending {
-		verdict.learnt.result = f.worded(result, verdict.Finding)
-	}
-	return verdict
+	return f.follow(job, check.CheckedAt.Time, check.CheckedAt.Time, false)
 }

@@ -100,9 +100,5 @@ func checkEnds(f facts) Verdict {
 	if current != nil {
 		job.Baseline = f.baseline(watch.Previous)
 	}
-	result, verdict := f.follow(job, watch.CheckedAt.Time, watch.CheckedAt.Time, false)
-	if verdict.Outcome != Pending {
-		verdict.learnt.result = f.worded(result, verdict.Finding)
-	}
-	return verdict
+	return f.follow(job, watch.CheckedAt.Time, watch.CheckedAt.Time, false)
 }

@@ -44,7 +44,7 @@ func TestOrphanedReplicaSets(t *testing.T) {
 			if test.removing {
 				deleteConfig(w)
 			}
-			if got := len(Next(w.Seen, w.now).Orphans); got != test.want {
+			if got := len(Next(w.Seen, w.now, Sentences).Orphans); got != test.want {
 				t.Errorf("got %d orphans, want %d", got, test.want)
 			}
 		})
@@ -73,7 +73,7 @@ func TestOrphanedPods(t *testing.T) {
 				w.Pods[i].OwnerReferences = []metav1.OwnerReference{{UID: owner, Controller: new(true)}}
 			}
 			test.change(w)
-			if stale := Next(w.Seen, w.now.Add(test.after)).StalePods; len(stale) != test.want || test.want == 1 && stale[0] != w.Pods[1] {
+			if stale := Next(w.Seen, w.now.Add(test.after), Sentences).StalePods; len(stale) != test.want || test.want == 1 && stale[0] != w.Pods[1] {
 				t.Errorf("%d pods are to be deleted, want %d, the orphan first", len(stale), test.want)
 			}
 		})
@@ -88,10 +88,10 @@ func TestACanaryOnALostNodeDoesNotHoldUpARemoval(t *testing.T) {
 	canary.DeletionTimestamp, canary.DeletionGracePeriodSeconds = &metav1.Time{Time: w.now}, new(int64(2))
 	w.Pods = []*corev1.Pod{canary}
 
-	if plan := Next(w.Seen, w.now); len(plan.LostCanaries) > 0 || plan.RequeueAfter != lostAfter {
+	if plan := Next(w.Seen, w.now, Sentences); len(plan.LostCanaries) > 0 || plan.RequeueAfter != lostAfter {
 		t.Errorf("at first %d canaries are lost, and the next look is in %s; want none, and %s", len(plan.LostCanaries), plan.RequeueAfter, lostAfter)
 	}
-	if plan := Next(w.Seen, w.now.Add(lostAfter)); len(plan.LostCanaries) != 1 || plan.Hold {
+	if plan := Next(w.Seen, w.now.Add(lostAfter), Sentences); len(plan.LostCanaries) != 1 || plan.Hold {
 		t.Errorf("then %d are lost, and hold is %t; want one, and false", len(plan.LostCanaries), plan.Hold)
 	}
 }

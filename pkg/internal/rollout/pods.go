@@ -58,6 +58,7 @@ func (f facts) CountReady(pods []*corev1.Pod) (n int32) {
 	return n
 }
 
+// PodCondition returns one of a pod's conditions, or the zero value.
 func PodCondition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == kind {
@@ -77,6 +78,7 @@ func ContainerStatus(pod *corev1.Pod) corev1.ContainerStatus {
 	return corev1.ContainerStatus{}
 }
 
+// LastExit returns how the scheduler's container last ended, or nil.
 func LastExit(pod *corev1.Pod) *corev1.ContainerStateTerminated {
 	status := ContainerStatus(pod)
 	if status.State.Terminated != nil {

@@ -64,7 +64,7 @@ func (f facts) replyTo(probe operand.Probe) reply {
 	case scheduled.Reason == corev1.PodReasonSchedulerError:
 		r.answer = schedulerError
 	case len(pod.Spec.SchedulingGates) > 0:
-		r.obstacle = Finding{Reason: ProbeDenied, Subject: pod.Spec.SchedulingGates[0].Name}
+		r.obstacle = Finding{Reason: ProbeGated, Subject: pod.Spec.SchedulingGates[0].Name}
 	default:
 		r.answer, r.at = silent, r.offered
 	}

@@ -1,8 +1,9 @@
 package rollout
 
-// Reason is why a gate answers as it does. report_findings.go has the words for each.
+// Reason is why a gate answers as it does. Package message has the words for each.
 type Reason int
 
+// The reasons.
 const (
 	NoReason Reason = iota
 
@@ -42,6 +43,7 @@ const (
 	CanaryKeptLosingNodes
 	PermissionRefused
 	ProbeDenied
+	ProbeGated
 	ComparisonUnanswered
 	ProbeRedirected
 	ProbePreassigned

@@ -4,7 +4,7 @@
 //   - facts answer questions about what is seen;
 //   - gates (gate_*.go) judge the facts, return a Verdict, and change nothing;
 //   - the table (table.go) takes a step and a verdict to the next step, and alone writes the rollout's state;
-//   - wanted.go derives the objects, and the report (report*.go) every sentence.
+//   - wanted.go derives the objects, and a Writer every sentence. Gates are given none.
 //
 // All state is in the config's status. The Deployment follows only a status that has been stored, so
 // an operator that dies between acting and reporting repeats a harmless step and never undoes one.
@@ -12,22 +12,39 @@ package rollout
 
 import (
 	"time"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 )
 
 // Decision is the facts after the table has moved the state as far as it can, and the verdicts that hold it there.
 type Decision struct {
 	facts
 	Mode Mode
-	// Edit is about the requested revision, serving about the Deployment, stranding about pending pods, and
+	// Edit is about the requested revision, Serving about the Deployment, stranding about pending pods, and
 	// takeover about a standby.
 	Edit, Serving, stranding, takeover Verdict
 }
 
+// Writer puts a decision into words.
+type Writer interface {
+	// Clause says a finding. Unless attempt is nil, it names that canary's profiles as the administrator knows them.
+	Clause(found Finding, attempt *v1alpha1.Attempt) string
+	// Rehearsal writes a result's message. why is set for a result that no pod has given.
+	Rehearsal(result *v1alpha1.Rehearsal, why Finding)
+	// CheckDoubt says why a check for stranded pods that names none has not cleared them all. It is empty if it has.
+	CheckDoubt(result *v1alpha1.Rehearsal) string
+	// Report returns the status with all that is derived, and that no later decision needs.
+	Report(plan Plan) v1alpha1.KubeSchedulerOperatorConfigStatus
+}
+
+// Wording returns the Writer of a decision.
+type Wording func(Decision) Writer
+
 // Next decides one step for one config.
-func Next(seen Seen, now time.Time) Plan {
-	d := advance(seen, now)
+func Next(seen Seen, now time.Time, words Wording) Plan {
+	d := advance(seen, now, words)
 	plan := d.wanted()
-	plan.Status = d.report(plan)
+	plan.Status = words(d).Report(plan)
 	if at := d.wakeAt(); !at.IsZero() {
 		plan.RequeueAfter = at.Sub(now)
 	}

@@ -266,7 +266,7 @@ func TestDeploymentFollowsOnlyAStoredStatus(t *testing.T) {
 	steps(served("old"), edit("new"), canaryRuns(true))(w)
 	answers(true, "", "")(w)
 
-	plan := Next(w.Seen, w.now)
+	plan := Next(w.Seen, w.now, Sentences)
 	if plan.Status.Rollout.Promotion == nil || w.names[plan.Serving.ID] != "old" {
 		t.Errorf("the deciding sync has promotion %v and serves %q; want a promotion, and still old", plan.Status.Rollout.Promotion, w.names[plan.Serving.ID])
 	}

@@ -61,7 +61,7 @@ func runStories(t *testing.T, tests map[string]story) {
 			if !strings.Contains(said, test.says) {
 				t.Errorf("the status does not say %q: %s", test.says, said)
 			}
-			if diff := cmp.Diff(w.plan.Status, Next(w.Seen, w.now).Status); diff != "" {
+			if diff := cmp.Diff(w.plan.Status, Next(w.Seen, w.now, Sentences).Status); diff != "" {
 				t.Errorf("deciding again changes the status:\n%s", diff)
 			}
 		})

@@ -173,8 +173,8 @@ func rowFor(from step, verdict Verdict) *transition {
 }
 
 // advance moves a copy of the stored state as far as the facts allow.
-func advance(seen Seen, now time.Time) Decision {
-	s := state{facts{Seen: seen, now: now, Election: readLease(seen, now), Status: seen.Config.Status.DeepCopy()}}
+func advance(seen Seen, now time.Time, words Wording) Decision {
+	s := state{facts{Seen: seen, now: now, Election: readLease(seen, now), Status: seen.Config.Status.DeepCopy()}, words}
 	s.recoverStatus()
 	s.Status.Rollout.YieldHeld = s.yieldHeld()
 

@@ -16,8 +16,13 @@ import (
 
 const maxStranded = 20
 
-// state is the facts with leave to write the status. Only the table has one.
-type state struct{ facts }
+// state is the facts with leave to write the status, and the words for that. Only the table has one.
+type state struct {
+	facts
+	words Wording
+}
+
+func (s state) say() Writer { return s.words(Decision{facts: s.facts}) }
 
 func (s state) startCanary(Verdict) {
 	canary := s.newAttempt(s.Requested, v1alpha1.StepVerifying)
@@ -56,7 +61,7 @@ func (s state) rejectCanary(v Verdict) {
 	if v.Reason == NotShownSafe {
 		outcome = v1alpha1.OutcomeHeld
 	}
-	s.reject(canary, outcome, withRealProfiles(s.clause(v.Finding), canary), v.Outcome == Retry)
+	s.reject(canary, outcome, s.say().Clause(v.Finding, canary), v.Outcome == Retry)
 	rejection := s.Status.Rollout.Rejection
 	switch v.Reason {
 	case NotShownSafe:
@@ -122,7 +127,7 @@ func (s state) rollBack(v Verdict) {
 		attempt = &v1alpha1.Attempt{Revision: last.Revision, StartedAt: last.StartedAt, Approved: last.Approved, Unproven: last.Unproven}
 	}
 	fallback := s.fallback(attempt.Revision)
-	s.reject(attempt, v1alpha1.OutcomeRolledBack, s.clause(v.Finding), v.Outcome == Retry || fallback == nil)
+	s.reject(attempt, v1alpha1.OutcomeRolledBack, s.say().Clause(v.Finding, nil), v.Outcome == Retry || fallback == nil)
 	if fallback == nil {
 		s.switchOff(v)
 		return
@@ -153,7 +158,7 @@ func (s state) startCheck(Verdict) { s.watch().Checking, s.watch().CheckedAt = t
 func (s state) endCheck(v Verdict) {
 	watch, result := s.watch(), v.learnt.result
 	pause := max(checkGap, 2*s.Stamp().Sub(watch.CheckedAt.Time))
-	if watch.Checking, watch.Error = false, checkDoubt(result); result.Error != "" || watch.Error != "" && (result.OutOfTime || result.Verdict == v1alpha1.RehearsalHarmful) {
+	if watch.Checking, watch.Error = false, s.say().CheckDoubt(result); result.Error != "" || watch.Error != "" && (result.OutOfTime || result.Verdict == v1alpha1.RehearsalHarmful) {
 		watch.CheckedAt, pause = metav1.Time{}, max(pause, time.Minute)
 	}
 	if s.Reached(watch.Until.Time) {
@@ -206,7 +211,7 @@ func (s state) enter(attempt *v1alpha1.Attempt, step v1alpha1.Step, v Verdict) {
 func (s state) recordDoubts(attempt *v1alpha1.Attempt, v Verdict) {
 	clauses := []string{attempt.Warning}
 	for _, found := range v.doubts {
-		clauses = append(clauses, withRealProfiles(s.clause(found), attempt))
+		clauses = append(clauses, s.say().Clause(found, attempt))
 	}
 	attempt.Warning = strings.Join(slices.DeleteFunc(clauses, func(clause string) bool { return clause == "" }), "; ")
 }

@@ -15,6 +15,9 @@ const maxHarmfulSettings = 10
 
 // remember stores what the gates of a step have learnt.
 func (s state) remember(at step, news learnt) {
+	if news.result != nil {
+		s.say().Rehearsal(news.result, news.why)
+	}
 	switch {
 	case news.probes == nil:
 	case at == verifying:

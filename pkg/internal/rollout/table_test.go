@@ -47,7 +47,7 @@ func TestEveryReasonThatIsShownHasWords(t *testing.T) {
 	edit("new")(w)
 	f := w.facts()
 	for reason := nothingToDo + 1; reason < endOfReasons; reason++ {
-		if f.clause(Finding{Reason: reason}) == "" {
+		if Sentences(Decision{facts: f}).Clause(Finding{Reason: reason}, nil) == "" {
 			t.Errorf("reason %d has no words", reason)
 		}
 	}
@@ -169,7 +169,7 @@ func (s *simulation) checkDecision(seen Seen, plan Plan) {
 	if id := Deployed(&plan.Status); !s.proved.Has(id) {
 		t.Fatalf("revision %q (%s) is deployed, though it is not proved: %+v", id, s.names[id], plan.Status.Rollout.Promotion)
 	}
-	d := advance(seen, s.now)
+	d := advance(seen, s.now, Sentences)
 	if d.Mode != Managed {
 		return
 	}
@@ -185,7 +185,7 @@ func (s *simulation) checkDecision(seen Seen, plan Plan) {
 		return
 	}
 	for _, at := range []func(facts) step{facts.editStep, facts.servingStep, facts.watchStep} {
-		st := state{s.facts()}
+		st := state{s.facts(), Sentences}
 		from := at(st.facts)
 		verdict := gates[from](st.facts)
 		if !reflect.DeepEqual(st.Status, &seen.Config.Status) {

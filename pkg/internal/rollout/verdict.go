@@ -58,7 +58,7 @@ type Verdict struct {
 	learnt learnt
 }
 
-// Finding is a reason with its evidence, which the report turns into words.
+// Finding is a reason with its evidence, which a Writer turns into words.
 type Finding struct {
 	Reason Reason
 	// Words are another program's.
@@ -87,9 +87,10 @@ type learnt struct {
 	probes []v1alpha1.Probe
 	// rival is true if a scheduler without a lease has just answered.
 	rival bool
-	// rehearsal is how far one has come, and result is how it ended.
+	// rehearsal is how far one has come, and result is how it ended. why is set if no pod has given that result.
 	rehearsal v1alpha1.RehearsalProgress
 	result    *v1alpha1.Rehearsal
+	why       Finding
 }
 
 func pass() Verdict               { return Verdict{Outcome: Passed} }
@@ -138,6 +139,7 @@ func (v Verdict) and(other Verdict) Verdict {
 	v.WakeAt, v.awaits = sooner(v.WakeAt, other.WakeAt), cmp.Or(v.awaits, other.awaits)
 	v.learnt.rival = v.learnt.rival || other.learnt.rival
 	v.learnt.rehearsal, v.learnt.result = cmp.Or(v.learnt.rehearsal, other.learnt.rehearsal), cmp.Or(v.learnt.result, other.learnt.result)
+	v.learnt.why = cmp.Or(v.learnt.why, other.learnt.why)
 	if other.learnt.probes != nil {
 		v.learnt.probes = other.learnt.probes
 	}

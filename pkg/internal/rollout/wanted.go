@@ -138,7 +138,7 @@ func (d Decision) unstoredResult(stored *configStatus) []Rehearsal {
 
 // storedStatus is what the Deployment follows. For a wiped or restored status, the recovered one stands in.
 func (f facts) storedStatus() *configStatus {
-	stored := state{f}
+	stored := state{facts: f}
 	stored.Status = f.Config.Status.DeepCopy()
 	stored.recoverStatus()
 	return stored.Status

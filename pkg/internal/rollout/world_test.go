@@ -83,7 +83,7 @@ func (w *world) sync(store bool) (changed bool) {
 	if !seen.NeedsDefault() {
 		seen.Default = nil
 	}
-	if w.plan = Next(seen, w.now); w.decided != nil {
+	if w.plan = Next(seen, w.now, Sentences); w.decided != nil {
 		w.decided(seen, w.plan)
 	}
 	if store && !equality.Semantic.DeepEqual(w.Config.Status, w.plan.Status) {

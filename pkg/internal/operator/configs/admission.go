@@ -23,6 +23,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/serving"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout/message"
 )
 
 // edit is a change to a config, and all that it is judged by.
@@ -157,7 +158,7 @@ func (e edit) unservedPods(kept []string) (warnings []string) {
 	unserved := e.unserved(dropping)
 	for _, profile := range dropping {
 		if unserved[profile] {
-			warnings = append(warnings, rollout.UnservedWarning(profile))
+			warnings = append(warnings, message.UnservedWarning(profile))
 		}
 	}
 	return warnings

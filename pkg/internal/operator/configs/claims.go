@@ -8,6 +8,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/platform/cluster"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout/message"
 )
 
 // claims says which config holds which profiles. Caches lag behind decisions, so two workers that asked
@@ -28,7 +29,7 @@ func (c *claims) decide(caches *cluster.Caches, seen rollout.Seen, now time.Time
 	}
 	seen.Others = maps.Clone(c.byConfig)
 	delete(seen.Others, seen.Config.Name)
-	plan := rollout.Next(seen, now)
+	plan := rollout.Next(seen, now, message.Of)
 	c.byConfig[seen.Config.Name] = plan.Claim
 	return plan
 }

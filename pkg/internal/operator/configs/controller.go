@@ -22,6 +22,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/platform/cluster"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout/message"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/predicate"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/reconcile"
 )
@@ -152,7 +153,7 @@ func sooner(a, b time.Duration) time.Duration {
 }
 
 func reportError(config *config, status *configStatus, err error) {
-	rollout.SetCondition(status, rollout.SyncFailed(err), metav1.Now().Rfc3339Copy())
+	rollout.SetCondition(status, message.SyncFailed(err), metav1.Now().Rfc3339Copy())
 	status.TaskSummary = rollout.Condition(status, v1alpha1.ConditionDegraded).Message
 	klog.V(2).InfoS("Sync failed", "config", config.Name, "err", err)
 }

@@ -1,4 +1,4 @@
-package rollout
+package message
 
 import (
 	"cmp"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/wording"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/reconcile"
 )
@@ -25,6 +26,8 @@ func SyncFailed(err error) operatorv1alpha1.OperatorCondition {
 	}
 	return degraded.yes(v1alpha1.ReasonSyncFailed, "%s. The operator keeps trying.", wording.Clip(err.Error()))
 }
+
+type condition = operatorv1alpha1.OperatorCondition
 
 // conditionOf is a condition's type, from which its values are made.
 type conditionOf string
@@ -52,7 +55,7 @@ const (
 )
 
 // whyKeptOff is the reason of Active, and a message.
-func (d Decision) whyKeptOff() (reason, message string) {
+func (d writer) whyKeptOff() (reason, message string) {
 	if !d.BarredByRival() {
 		return v1alpha1.ReasonOtherSchedulerWithoutLease, leaselessMessage
 	}
@@ -60,12 +63,12 @@ func (d Decision) whyKeptOff() (reason, message string) {
 		"Use a secondary config, or delete that lease if its scheduler is gone for good.", d.RivalLease.Namespace, d.RivalLease.Name)
 }
 
-func (d Decision) available() condition {
+func (d writer) available() condition {
 	available := conditionOf(v1alpha1.ConditionAvailable)
 	switch {
-	case d.Mode == Removed:
+	case d.Mode == rollout.Removed:
 		return available.no(v1alpha1.ReasonRemoved, removedMessage)
-	case d.Mode == Yielding:
+	case d.Mode == rollout.Yielding:
 		return available.yes(v1alpha1.ReasonStandby, yieldingMessage)
 	case d.CountReady(d.Schedulers("")) > 0:
 		return available.yes(v1alpha1.ReasonAsExpected, "A scheduler pod is ready.")
@@ -77,26 +80,26 @@ func (d Decision) available() condition {
 	}
 }
 
-func (d Decision) progressing(plan Plan) condition {
+func (d writer) progressing(plan rollout.Plan) condition {
 	progressing, state := conditionOf(v1alpha1.ConditionProgressing), &d.Status.Rollout
 	switch {
-	case d.Mode == Unmanaged:
+	case d.Mode == rollout.Unmanaged:
 		return progressing.no(v1alpha1.ReasonUnmanaged, "managementState is Unmanaged, so edits have no effect.")
-	case d.Mode != Managed && plan.Hold:
+	case d.Mode != rollout.Managed && plan.Hold:
 		return progressing.yes(v1alpha1.ReasonRemoving, "The scheduler's pods are stopping.")
-	case d.Mode == Removed:
+	case d.Mode == rollout.Removed:
 		return progressing.no(v1alpha1.ReasonRemoved, removedMessage)
-	case d.Mode == Yielding:
+	case d.Mode == rollout.Yielding:
 		return progressing.no(v1alpha1.ReasonStandby, yieldingMessage)
 	case state.Canary != nil && state.Canary.Step == v1alpha1.StepVerified && d.KeptOff():
 		_, why := d.whyKeptOff()
 		return progressing.no(v1alpha1.ReasonStandby, "%s", why)
 	case state.Canary != nil && state.Canary.Step == v1alpha1.StepVerified:
-		return progressing.yes(v1alpha1.ReasonVerifying, "Revision %s passed its canary; %s.", state.Canary.Revision, d.clause(d.Edit.Finding))
+		return progressing.yes(v1alpha1.ReasonVerifying, "Revision %s passed its canary; %s.", state.Canary.Revision, d.Clause(d.Edit.Finding, nil))
 	case state.Canary != nil:
-		waits := withRealProfiles(d.clause(d.Edit.Finding), state.Canary)
-		if d.Edit.Alongside.Reason != NoReason {
-			waits += "; " + d.clause(d.Edit.Alongside)
+		waits := d.Clause(d.Edit.Finding, state.Canary)
+		if d.Edit.Alongside.Reason != rollout.NoReason {
+			waits += "; " + d.Clause(d.Edit.Alongside, nil)
 		}
 		return progressing.yes(v1alpha1.ReasonVerifying, "Verifying revision %s: %s.", state.Canary.Revision, waits)
 	case state.Promotion != nil:
@@ -104,7 +107,7 @@ func (d Decision) progressing(plan Plan) condition {
 			v1alpha1.StepPromoting: "Promoting", v1alpha1.StepConfirming: "Confirming",
 			v1alpha1.StepRollingBack: "Returning to", v1alpha1.StepScaling: "Scaling",
 		}[state.Promotion.Step]
-		return progressing.yes(v1alpha1.ReasonRollingOut, "%s revision %s: %s.", verb, state.Promotion.Revision, d.clause(d.Serving.Finding))
+		return progressing.yes(v1alpha1.ReasonRollingOut, "%s revision %s: %s.", verb, state.Promotion.Revision, d.Clause(d.Serving.Finding, nil))
 	case d.Status.CurrentRevision == "":
 		return progressing.no(v1alpha1.ReasonAsExpected, "No revision is rolled out.")
 	case d.Election.Foreign():
@@ -114,30 +117,30 @@ func (d Decision) progressing(plan Plan) condition {
 	}
 }
 
-func (d Decision) degraded(plan Plan) condition {
+func (d writer) degraded(plan rollout.Plan) condition {
 	degraded, state := conditionOf(v1alpha1.ConditionDegraded), &d.Status.Rollout
 	healthy := degraded.no(v1alpha1.ReasonAsExpected, "")
 	switch {
 	case d.RemovalHeld():
 		return degraded.yes(v1alpha1.ReasonRemovalHeld,
 			"This config schedules the cluster's pods, so it stays. Start another scheduler, then annotate the config with %s=true.", v1alpha1.ConfirmRemovalAnnotation)
-	case d.Mode != Managed && d.Mode != Unmanaged && len(d.Undeleted) > 0:
+	case d.Mode != rollout.Managed && d.Mode != rollout.Unmanaged && len(d.Undeleted) > 0:
 		return SyncFailed(d.Undeleted[slices.Min(slices.Collect(maps.Keys(d.Undeleted)))])
-	case d.Mode != Removed && d.Election.Ours && d.Rival().Held():
+	case d.Mode != rollout.Removed && d.Election.Ours && d.Rival().Held():
 		return degraded.yes(v1alpha1.ReasonRivalScheduler, "The scheduler on %s holds lease %s/%s, and binds pods beside this config's, so nodes can be overfilled. "+
 			"Stop that scheduler, or remove this config.", wording.Clip(d.Rival().Holder), d.RivalLease.Namespace, d.RivalLease.Name)
-	case d.Mode == Removed || d.Mode == Unmanaged:
+	case d.Mode == rollout.Removed || d.Mode == rollout.Unmanaged:
 		return healthy
 	case d.Requested == nil:
 		return degraded.yes(v1alpha1.ReasonInvalidConfig, "%s %s", strings.Join(terminated(sentences(d.Problems.Errors)), "\n"), d.stillServing())
-	case d.Mode == Managed && !d.Asks(Deployed(d.Status)) && d.Conflict() != nil:
+	case d.Mode == rollout.Managed && !d.Asks(rollout.Deployed(d.Status)) && d.Conflict() != nil:
 		return degraded.yes(v1alpha1.ReasonProfileConflict, "Config %s provides profile %s; rename the profile here, or remove it there. %s",
 			d.Conflict().Config, d.Conflict().Profile, d.stillServing())
 	case d.Rejection() != nil:
 		return degraded.yes(state.Rejection.Reason, "%s", d.rejectionMessage(state.Rejection))
-	case plan.KeepDeployment && Deployed(d.Status) != "":
-		return degraded.yes(v1alpha1.ReasonSyncFailed, "The ConfigMap of revision %s is lost, so its pods cannot restart. A new edit replaces it.", Deployed(d.Status))
-	case state.ShortSince != nil && d.Reached(state.ShortSince.Add(ShortLimit)):
+	case plan.KeepDeployment && rollout.Deployed(d.Status) != "":
+		return degraded.yes(v1alpha1.ReasonSyncFailed, "The ConfigMap of revision %s is lost, so its pods cannot restart. A new edit replaces it.", rollout.Deployed(d.Status))
+	case state.ShortSince != nil && d.Reached(state.ShortSince.Add(rollout.ShortLimit)):
 		return degraded.yes(v1alpha1.ReasonReplicasUnavailable, "%s", d.shortageMessage())
 	}
 	for _, child := range slices.Sorted(maps.Keys(d.Refusals)) {
@@ -153,16 +156,16 @@ func (d Decision) degraded(plan Plan) condition {
 }
 
 // authenticationReader is the one child that a scheduler can do without.
-func (d Decision) authenticationReader() string {
+func (d writer) authenticationReader() string {
 	return "RoleBinding/" + names.SharedName(d.Config.Name)
 }
 
-func (d Decision) stallMessage(wait *Wait) string {
+func (d writer) stallMessage(wait *rollout.Wait) string {
 	next := "Fix the cause, and the rollout goes on by itself."
-	if wait.Reason == CanaryUnplaced {
+	if wait.Reason == rollout.CanaryUnplaced {
 		next = "Make room on a node, or set spec.tolerations, spec.nodeSelector or spec.resources so that one fits."
 	}
-	return fmt.Sprintf("The rollout of revision %s has stalled: %s. %s %s", wait.Attempt.Revision, withRealProfiles(d.clause(wait.Finding), wait.Attempt), d.stillServing(), next)
+	return fmt.Sprintf("The rollout of revision %s has stalled: %s. %s %s", wait.Attempt.Revision, d.Clause(wait.Finding, wait.Attempt), d.stillServing(), next)
 }
 
 func terminated(lines []string) []string {
@@ -174,7 +177,7 @@ func terminated(lines []string) []string {
 	return lines
 }
 
-func (d Decision) rejectionMessage(r *v1alpha1.Rejection) string {
+func (d writer) rejectionMessage(r *v1alpha1.Rejection) string {
 	if r.Reason == v1alpha1.ReasonRehearsalInconclusive {
 		return fmt.Sprintf("Revision %s is held: %s. %s The rehearsal is tried again with backoff. Fix the cause, undo the edit, or run '%s' to go ahead unchecked.",
 			r.Revision, r.Message, d.stillServing(), d.command("approve"))
@@ -200,14 +203,14 @@ func (d Decision) rejectionMessage(r *v1alpha1.Rejection) string {
 }
 
 // command is one of ours for this config. The primary's name can be left out.
-func (f facts) command(verb string) string {
-	if f.primary() {
+func (d writer) command(verb string) string {
+	if d.Config.Name == v1alpha1.PrimaryName {
 		return names.OperatorName + " " + verb
 	}
-	return names.OperatorName + " " + verb + " " + f.Config.Name
+	return names.OperatorName + " " + verb + " " + d.Config.Name
 }
 
-func (d Decision) shortageMessage() string {
+func (d writer) shortageMessage() string {
 	pods := d.WantedSchedulers()
 	message := fmt.Sprintf("Only %d of %d scheduler pods are ready", d.CountReady(pods), d.Status.Replicas)
 	cause := d.replicaFailure()
@@ -220,8 +223,8 @@ func (d Decision) shortageMessage() string {
 	return message + d.lostNodeClause() + "."
 }
 
-func (d Decision) stillServing() string {
-	switch id := cmp.Or(d.Status.CurrentRevision, Deployed(d.Status)); {
+func (d writer) stillServing() string {
+	switch id := cmp.Or(d.Status.CurrentRevision, rollout.Deployed(d.Status)); {
 	case id == "":
 		return "This config runs no scheduler."
 	case d.Status.Rollout.Promotion == nil && d.Election.Pod != nil && names.RevisionOf(d.Election.Pod) != id:
@@ -235,17 +238,17 @@ func (d Decision) stillServing() string {
 	}
 }
 
-func (d Decision) active() condition {
+func (d writer) active() condition {
 	active := conditionOf(v1alpha1.ConditionActive)
 	switch {
 	case d.Election.Ours:
 		return active.yes(v1alpha1.ReasonAsExpected, "Pod %s holds the lease.", d.Election.Holder)
-	case d.Mode == Removed:
+	case d.Mode == rollout.Removed:
 		return active.no(v1alpha1.ReasonRemoved, removedMessage)
 	case d.Election.Foreign():
 		return active.no(v1alpha1.ReasonLeaseHeldByOtherScheduler, "The scheduler on %s holds lease %s/%s, so edits have no effect until it stops.",
 			wording.Clip(d.Election.Holder), d.Lease.Namespace, d.Lease.Name)
-	case d.Mode == Yielding:
+	case d.Mode == rollout.Yielding:
 		return active.no(v1alpha1.ReasonStandby, yieldingMessage)
 	case d.KeptOff():
 		reason, why := d.whyKeptOff()
@@ -262,13 +265,13 @@ var untilEdited = []string{
 	v1alpha1.ReasonRehearsalInconclusive,
 }
 
-func (d Decision) upgradeable(degraded condition) condition {
+func (d writer) upgradeable(degraded condition) condition {
 	upgradeable, spec, name := conditionOf(v1alpha1.ConditionUpgradeable), &d.Config.Spec, d.Config.Name
 	switch {
-	case d.Mode == Unmanaged:
+	case d.Mode == rollout.Unmanaged:
 		return upgradeable.no(v1alpha1.ReasonUnmanaged,
 			"Config %s is Unmanaged, so its scheduler does not follow the cluster's version. Set managementState: Managed before upgrading.", name)
-	case d.Mode == Managed && (spec.Version != "" || spec.ImagePullSpec != ""):
+	case d.Mode == rollout.Managed && (spec.Version != "" || spec.ImagePullSpec != ""):
 		return upgradeable.no(v1alpha1.ReasonVersionPinned,
 			"Config %s pins its scheduler's image, so it does not follow the cluster's version. Remove version and imagePullSpec before upgrading.", name)
 	case slices.Contains(untilEdited, degraded.Reason):

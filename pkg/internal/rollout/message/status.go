@@ -1,4 +1,5 @@
-package rollout
+// Package message has the sentences of a config's status. It is pure. It imports package rollout, so no gate can call it.
+package message
 
 import (
 	"cmp"
@@ -15,40 +16,45 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/schedconfig"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/wording"
 )
 
 // maxProblems keeps a file full of mistakes from filling the status.
 const maxProblems = 25
 
-// report returns the status with all that is derived, and that no later decision needs.
-func (d Decision) report(plan Plan) configStatus {
+type writer struct{ rollout.Decision }
+
+// Of is the rollout.Wording.
+func Of(d rollout.Decision) rollout.Writer { return writer{d} }
+
+func (d writer) Report(plan rollout.Plan) v1alpha1.KubeSchedulerOperatorConfigStatus {
 	status := *d.Status.DeepCopy()
 	status.ObservedGeneration, status.Leader = d.Config.Generation, d.Election.Holder
 	status.RequestedRevision, status.State = "", operatorv1alpha1.Managed
 	switch {
-	case d.Mode == Removed:
+	case d.Mode == rollout.Removed:
 		status.State = operatorv1alpha1.Removed
-	case d.Mode == Unmanaged:
+	case d.Mode == rollout.Unmanaged:
 		status.State = operatorv1alpha1.Unmanaged
-	case d.Mode == Managed && d.Requested != nil:
+	case d.Mode == rollout.Managed && d.Requested != nil:
 		status.RequestedRevision = d.Requested.ID
 	}
 	status.Warnings = d.warnings()
 	status.CurrentAvailability, status.TargetAvailability = d.availability(status.CurrentRevision), nil
-	if target := cmp.Or(d.canary(), d.promotion()); target != nil {
+	if target := cmp.Or(d.Status.Rollout.Canary, d.Status.Rollout.Promotion); target != nil {
 		status.TargetAvailability = d.availability(target.Revision)
 	}
 
 	progressing, degraded := d.progressing(plan), d.degraded(plan)
 	for _, c := range []condition{d.available(), progressing, degraded, d.active(), d.upgradeable(degraded)} {
-		SetCondition(&status, c, d.Stamp())
+		rollout.SetCondition(&status, c, d.Stamp())
 	}
 	if c, reported := d.strandingPods(); reported {
-		SetCondition(&status, c, d.Stamp())
+		rollout.SetCondition(&status, c, d.Stamp())
 	}
 	if c, reported := d.safeToTakeOver(); reported {
-		SetCondition(&status, c, d.Stamp())
+		rollout.SetCondition(&status, c, d.Stamp())
 	} else {
 		status.Conditions = slices.DeleteFunc(status.Conditions, func(old condition) bool { return old.Type == v1alpha1.ConditionSafeToTakeOver })
 	}
@@ -57,23 +63,23 @@ func (d Decision) report(plan Plan) configStatus {
 }
 
 // summary is the one line of taskSummary: the most pressing thing that the conditions say.
-func (d Decision) summary(progressing, degraded condition) string {
+func (d writer) summary(progressing, degraded condition) string {
 	switch {
 	case progressing.Status == operatorv1alpha1.ConditionTrue:
 		return progressing.Message
 	case degraded.Status == operatorv1alpha1.ConditionTrue:
 		return degraded.Reason + ": " + d.stillServing()
-	case d.watch() != nil && len(d.watch().Stranded) > 0:
+	case d.Status.Rollout.StrandingWatch != nil && len(d.Status.Rollout.StrandingWatch.Stranded) > 0:
 		return fmt.Sprintf("%s: Revision %s is serving, but leaves pods pending.", v1alpha1.ConditionStrandingPods, d.Status.CurrentRevision)
-	case d.Mode == Managed && d.Election.Ours:
+	case d.Mode == rollout.Managed && d.Election.Ours:
 		return fmt.Sprintf("Revision %s is serving.", d.Status.CurrentRevision)
 	default:
 		return progressing.Message
 	}
 }
 
-func (d Decision) warnings() (lines []string) {
-	if d.Mode != Removed {
+func (d writer) warnings() (lines []string) {
+	if d.Mode != rollout.Removed {
 		lines = sentences(d.Problems.Warnings)
 	}
 	if last := d.GoodOutcome(d.Status.CurrentRevision); last != nil && last.Message != "" {
@@ -82,17 +88,17 @@ func (d Decision) warnings() (lines []string) {
 	for _, profile := range d.Status.Rollout.StrandedProfiles {
 		lines = append(lines, UnservedWarning(profile))
 	}
-	if watch := d.watch(); watch != nil && watch.Error != "" {
+	if watch := d.Status.Rollout.StrandingWatch; watch != nil && watch.Error != "" {
 		lines = append(lines, "pods are pending, and it is not known whether the last edit is why, because "+wording.Clip(watch.Error))
 	}
-	if check := d.standbyCheck(); check != nil && check.Verdict != "" && check.Verdict != v1alpha1.RehearsalSafe {
+	if check := d.Status.Rollout.StandbyCheck; check != nil && check.Verdict != "" && check.Verdict != v1alpha1.RehearsalSafe {
 		lines = append(lines, fmt.Sprintf("revision %s takes over when the other scheduler stops, but %s", check.Revision, check.Message))
 	}
 	if misplaced := d.Status.Rollout.Misplacement; misplaced != nil {
 		lines = append(lines, fmt.Sprintf("the default scheduler bound one of this config's pods to node %s, which cannot run it, "+
 			"so the operator chooses their nodes until the next rollout; other pods may be misplaced too", misplaced.Node))
 	}
-	if node := podinfo.SharedNode(d.Pods); node != "" && d.SeveralNodes && d.Mode == Managed && d.promotion() == nil {
+	if node := podinfo.SharedNode(d.Pods); node != "" && d.SeveralNodes && d.Mode == rollout.Managed && d.Status.Rollout.Promotion == nil {
 		lines = append(lines, fmt.Sprintf("all pods run on node %s, so its loss would interrupt scheduling; the operator moves one when another node is open and has room", node))
 	}
 	for _, child := range slices.Sorted(maps.Keys(d.Refusals)) {
@@ -104,7 +110,7 @@ func (d Decision) warnings() (lines []string) {
 	if err := d.Refusals[d.authenticationReader()]; err != nil {
 		lines = append(lines, "the scheduler's metrics port accepts tokens but no client certificates, because its RoleBinding in kube-system is refused: "+wording.Clip(err.Error()))
 	}
-	if children := slices.Sorted(maps.Keys(d.Undeleted)); d.Mode == Managed && len(children) > 0 {
+	if children := slices.Sorted(maps.Keys(d.Undeleted)); d.Mode == rollout.Managed && len(children) > 0 {
 		lines = append(lines, "an object that is no longer needed is left over: "+wording.Clip(d.Undeleted[children[0]].Error()))
 	}
 	return lines
@@ -115,13 +121,13 @@ func UnservedWarning(profile string) string {
 	return fmt.Sprintf("profile %s is removed, but pending pods still name it; provide it from a config, or recreate them with another schedulerName", profile)
 }
 
-func (f facts) availability(id string) *operatorv1alpha1.VersionAvailability {
+func (d writer) availability(id string) *operatorv1alpha1.VersionAvailability {
 	if id == "" {
 		return nil
 	}
-	pods := f.Schedulers(id)
-	availability := &operatorv1alpha1.VersionAvailability{UpdatedReplicas: int32(len(pods)), ReadyReplicas: f.CountReady(pods)}
-	if revision := f.Revisions[id]; revision != nil {
+	pods := d.Schedulers(id)
+	availability := &operatorv1alpha1.VersionAvailability{UpdatedReplicas: int32(len(pods)), ReadyReplicas: d.CountReady(pods)}
+	if revision := d.Revisions[id]; revision != nil {
 		availability.Version = revision.Version
 	}
 	for _, pod := range pods {
@@ -129,9 +135,9 @@ func (f facts) availability(id string) *operatorv1alpha1.VersionAvailability {
 			availability.Errors = append(availability.Errors, trouble)
 		}
 	}
-	if d := f.Deployment; d != nil && id == Deployed(f.Status) {
+	if deployment := d.Deployment; deployment != nil && id == rollout.Deployed(d.Status) {
 		availability.Generations = []operatorv1alpha1.GenerationHistory{{
-			Group: appsv1.GroupName, Resource: "deployments", Namespace: d.Namespace, Name: d.Name, LastGeneration: d.Generation,
+			Group: appsv1.GroupName, Resource: "deployments", Namespace: deployment.Namespace, Name: deployment.Name, LastGeneration: deployment.Generation,
 		}}
 	}
 	return availability
@@ -139,8 +145,8 @@ func (f facts) availability(id string) *operatorv1alpha1.VersionAvailability {
 
 // podTrouble is empty for a pod that is ready, or merely starting.
 func podTrouble(pod *corev1.Pod) string {
-	status := ContainerStatus(pod)
-	switch exit, waiting := LastExit(pod), status.State.Waiting; {
+	status := rollout.ContainerStatus(pod)
+	switch exit, waiting := rollout.LastExit(pod), status.State.Waiting; {
 	case unplaced(pod):
 		return "pod " + pod.Name + " " + whyUnplaced(pod)
 	case exit != nil && !status.Ready:
@@ -153,14 +159,14 @@ func podTrouble(pod *corev1.Pod) string {
 }
 
 // replicaFailure is why the Deployment cannot be written or cannot create pods, such as a policy or a quota.
-func (f facts) replicaFailure() string {
-	if err := f.Refusals["Deployment/"+names.Name(f.Config.Name)]; err != nil {
+func (d writer) replicaFailure() string {
+	if err := d.Refusals["Deployment/"+names.Name(d.Config.Name)]; err != nil {
 		return wording.Clip(err.Error())
 	}
-	if f.Deployment == nil {
+	if d.Deployment == nil {
 		return ""
 	}
-	for _, c := range f.Deployment.Status.Conditions {
+	for _, c := range d.Deployment.Status.Conditions {
 		if c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue {
 			return wording.Clip(c.Message)
 		}
