@@ -118,15 +118,12 @@ func (f facts) disprovesHarm(result *v1alpha1.Rehearsal) bool {
 
 func cutShort(result *v1alpha1.Rehearsal) bool { return result.Error != "" || result.OutOfTime }
 
-// harmedWorkloads returns nil unless a result names them all.
-func harmedWorkloads(result *v1alpha1.Rehearsal) (named []string) {
+// Workloads returns those that a result's findings name, each once.
+func Workloads(result *v1alpha1.Rehearsal) (named []string) {
 	for _, found := range result.Findings {
 		if !slices.Contains(named, found.Workload) {
 			named = append(named, found.Workload)
 		}
-	}
-	if len(named) < int(result.HarmedWorkloads) {
-		return nil
 	}
 	return named
 }

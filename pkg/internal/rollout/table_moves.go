@@ -70,7 +70,9 @@ func (s state) rejectCanary(v Verdict) {
 		rejection.Reason, rejection.Nodes = v1alpha1.ReasonRehearsalFailed, s.NodesDigest
 	}
 	if result := s.Status.Rehearsal; result != nil && result.Verdict == v1alpha1.RehearsalHarmful {
-		rejection.HarmedWorkloads = harmedWorkloads(result)
+		if rejection.HarmedWorkloads = Workloads(result); len(rejection.HarmedWorkloads) < int(result.HarmedWorkloads) {
+			rejection.HarmedWorkloads = nil // Only a full list can show later that the harm is gone.
+		}
 	}
 	s.Status.Rollout.Canary = nil
 }

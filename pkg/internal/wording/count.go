@@ -7,15 +7,15 @@ import (
 )
 
 // Number groups the digits of a count in thousands.
-func Number(n int) string {
+func Number[N int | int32](n N) string {
 	if n < 1000 {
-		return strconv.Itoa(n)
+		return strconv.Itoa(int(n))
 	}
 	return fmt.Sprintf("%s,%03d", Number(n/1000), n%1000)
 }
 
 // Count takes a noun whose plural ends in s.
-func Count(n int, noun string) string {
+func Count[N int | int32](n N, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/version"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout/history"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout/message"
 )
 
 // CheckOperator is a clause that says how to see whether the operator runs.
@@ -93,7 +94,7 @@ func assess(config *v1alpha1.KubeSchedulerOperatorConfig, stored history.Specs, 
 		return Assessment{Blocked, "Your edit waits for a profile that another config provides, and goes ahead by itself once that config has given it up. " +
 			"If it will not, rename the profile with " + editCommand(config) + orUndo(config, stored) + "."}
 	case degraded != "":
-		return Assessment{Refused, strings.TrimSpace(remedy(config, degraded, stored) + " " + strandingNow(config))}
+		return Assessment{Refused, strings.TrimSpace(remedy(config, degraded, stored) + " " + Stranding(config, history.Stranded(config)))}
 	case progressing.Reason == v1alpha1.ReasonUnmanaged:
 		return Assessment{Succeeded, "Edits have no effect while the config is Unmanaged: set managementState: Managed to apply them."}
 	case progressing.Reason == v1alpha1.ReasonRemoved:
@@ -111,7 +112,7 @@ func assess(config *v1alpha1.KubeSchedulerOperatorConfig, stored history.Specs, 
 	case !rollout.IsTrue(status, v1alpha1.ConditionAvailable) || !isActive(config):
 		return Assessment{Underway, "No pod of this config is scheduling: if that lasts, look at 'kubectl get pods -n " + names.Namespace + "'."}
 	case len(history.Stranded(config)) > 0:
-		return Assessment{Succeeded, strandingNow(config)}
+		return Assessment{Succeeded, Stranding(config, history.Stranded(config))}
 	default:
 		return Assessment{Succeeded, inEffect(config, stored, caveat)}
 	}
@@ -139,7 +140,7 @@ func inEffect(config *v1alpha1.KubeSchedulerOperatorConfig, stored history.Specs
 	start := "Revision " + config.Status.CurrentRevision + " is in effect for new pods"
 	switch result, entry := history.Rehearsal(config), history.Current(config); {
 	case wentAheadWithHarm(config):
-		return fmt.Sprintf("%s, but %s: fix it with %s%s.", start, harmClause(result), editCommand(config), orUndo(config, stored))
+		return fmt.Sprintf("%s, but %s: fix it with %s%s.", start, message.Harm(result), editCommand(config), orUndo(config, stored))
 	case history.StrandingUnknown(config) != "":
 		return start + ", but it is unknown whether it strands pods: see the condition StrandingPods, and watch for pods that stay Pending."
 	case entry.Approved:
@@ -175,7 +176,7 @@ func remedy(config *v1alpha1.KubeSchedulerOperatorConfig, reason string, stored 
 		return fmt.Sprintf("Your edit is held, because its rehearsal could not show that it is safe: fix the cause above and the operator retries by itself, "+
 			"or let it through with %s%s.", Command(config, "approve"), orUndo(config, stored))
 	case v1alpha1.ReasonRehearsalFailed:
-		return fmt.Sprintf("Your edit is not in effect, because %s: %s%s.", harmClause(history.Rehearsal(config)), fix, orUndo(config, stored))
+		return fmt.Sprintf("Your edit is not in effect, because %s: %s%s.", message.Harm(history.Rehearsal(config)), fix, orUndo(config, stored))
 	default:
 		return "Your edit is not in effect: " + fix + orUndo(config, stored) + "."
 	}

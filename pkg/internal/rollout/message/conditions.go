@@ -281,3 +281,48 @@ func (d writer) upgradeable(degraded condition) condition {
 		return upgradeable.yes(v1alpha1.ReasonAsExpected, "")
 	}
 }
+
+// strandingPods is reported only once it has been true or unknown.
+func (d writer) strandingPods() (c condition, reported bool) {
+	stranding, watch := conditionOf(v1alpha1.ConditionStrandingPods), d.Status.Rollout.StrandingWatch
+	if cause := d.whyStrandingUnknown(); cause != "" {
+		return stranding.unknown(v1alpha1.ReasonCheckInconclusive, "It is not known whether revision %s leaves pods pending that the one before it would place, because %s.",
+			d.Status.CurrentRevision, wording.Clip(cause)), true
+	}
+	if watch == nil || len(watch.Stranded) == 0 {
+		return stranding.no(v1alpha1.ReasonAsExpected, ""), rollout.Condition(d.Status, v1alpha1.ConditionStrandingPods).Type != ""
+	}
+	undo := "Undo the edit in spec"
+	if watch.Previous != "" {
+		undo = fmt.Sprintf("Undo the edit with '%s --to %s'", d.command("rollback"), watch.Previous)
+	}
+	return stranding.yes(v1alpha1.ReasonRefusedByEdit, "%s. %s, or change those pods.", Stranding(d.Status, watch.Stranded, len(watch.Stranded)), undo), true
+}
+
+func (d writer) whyStrandingUnknown() string {
+	switch watch, last := d.Status.Rollout.StrandingWatch, d.GoodOutcome(d.Status.CurrentRevision); {
+	case watch == nil || len(watch.Stranded) > 0:
+		return ""
+	case watch.Error == "" && !d.WaitingKnown && last != nil && d.Reached(d.Deadline(rollout.ShortLimit, last.FinishedAt.Time)):
+		return "the operator cannot list the pending pods"
+	default:
+		return watch.Error
+	}
+}
+
+// safeToTakeOver is reported only for a standby whose daily rehearsal has had a result.
+func (d writer) safeToTakeOver() (c condition, reported bool) {
+	safe, check := conditionOf(v1alpha1.ConditionSafeToTakeOver), d.Status.Rollout.StandbyCheck
+	if check == nil || check.Verdict == "" {
+		return condition{}, false
+	}
+	const takesOver = "Revision %s takes over as soon as the other scheduler stops, but %s. "
+	switch check.Verdict {
+	case v1alpha1.RehearsalSafe:
+		return safe.yes(v1alpha1.ReasonAsExpected, "Revision %s was rehearsed again: %s.", check.Revision, check.Message), true
+	case v1alpha1.RehearsalHarmful:
+		return safe.no(v1alpha1.ReasonRehearsalFailed, takesOver+"Fix the spec or those workloads before you stop that scheduler.", check.Revision, check.Message), true
+	default:
+		return safe.unknown(v1alpha1.ReasonRehearsalInconclusive, takesOver+"The rehearsal is tried again each hour.", check.Revision, check.Message), true
+	}
+}

@@ -12,11 +12,14 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/wording"
 )
 
+// MaxNamed keeps a list of workloads to one line.
+const MaxNamed = 3
+
 func (d writer) Rehearsal(result *v1alpha1.Rehearsal, why rollout.Finding) {
 	if why.Reason != rollout.NoReason && result.Verdict != v1alpha1.RehearsalSafe {
 		result.Error = d.Clause(why, nil)
 	}
-	covered := fmt.Sprintf("%d of %s", result.RehearsedPods, wording.Count(int(result.Pods), "pod"))
+	covered := coverage(result)
 	switch {
 	case why.Reason == rollout.SchedulesAlike || why.Reason == rollout.ProfilesUnused:
 		result.Message = d.Clause(why, nil)
@@ -35,10 +38,10 @@ func (d writer) Rehearsal(result *v1alpha1.Rehearsal, why rollout.Finding) {
 	case result.Pods == 0:
 		result.Message = "there was no workload to rehearse"
 	default:
-		result.Message = fmt.Sprintf("its rehearsal found no harm to %s in %s", wording.Count(int(result.Pods), "pod"), wording.Count(int(result.Workloads), "workload"))
+		result.Message = "its rehearsal " + noHarm(result)
 	}
-	if result.NodesUsed > 0 && result.Verdict != v1alpha1.RehearsalHarmful && result.Pods > 0 {
-		result.Message += fmt.Sprintf("; once every workload has restarted, %s in use in place of %d", wording.Count(int(result.NodesUsed), "node"), result.NodesUsedToday)
+	if forecast := Forecast(result); forecast != "" {
+		result.Message += "; " + forecast
 	}
 }
 
@@ -49,7 +52,7 @@ func (writer) CheckDoubt(result *v1alpha1.Rehearsal) string {
 	case result.Verdict == v1alpha1.RehearsalHarmful:
 		return "the check found stranded pods, but could not name them"
 	case result.OutOfTime:
-		return fmt.Sprintf("the check ran out of time after %d of %s", result.RehearsedPods, wording.Count(int(result.Pods), "pod"))
+		return "the check ran out of time after " + coverage(result)
 	case result.NotCovered != "":
 		return "the check cannot cover " + result.NotCovered
 	default:
@@ -59,9 +62,9 @@ func (writer) CheckDoubt(result *v1alpha1.Rehearsal) string {
 
 // harmClauses has a clause for each finding, and gives the cause of the first.
 func harmClauses(result *v1alpha1.Rehearsal) []string {
-	var parts, named []string
+	var parts []string
 	for _, found := range result.Findings {
-		fate, pods := "stay Pending", wording.Count(int(found.Pods), "pod")
+		fate, pods := "stay Pending", wording.Count(found.Pods, "pod")
 		if found.Problem != corev1.PodReasonUnschedulable {
 			fate = "be misplaced"
 		}
@@ -75,67 +78,80 @@ func harmClauses(result *v1alpha1.Rehearsal) []string {
 		if len(parts) == 0 {
 			part += " (" + wording.Clip(found.Message) + ")"
 		}
-		if parts = append(parts, part); !slices.Contains(named, found.Workload) {
-			named = append(named, found.Workload)
-		}
+		parts = append(parts, part)
 	}
-	switch more := result.HarmedWorkloads - int32(len(named)); {
+	switch more := result.HarmedWorkloads - int32(len(rollout.Workloads(result))); {
 	case len(parts) == 0:
-		parts = append(parts, wording.Count(int(more), "workload")+" would be harmed, which preview lists")
+		parts = append(parts, wording.Count(more, "workload")+" would be harmed, which preview lists")
 	case more > 0:
-		parts = append(parts, fmt.Sprintf("and %s would be harmed, which preview lists", wording.Count(int(more), "more workload")))
+		parts = append(parts, fmt.Sprintf("and %s would be harmed, which preview lists", wording.Count(more, "more workload")))
 	}
 	return parts
 }
 
-// strandingPods is reported only once it has been true or unknown.
-func (d writer) strandingPods() (c condition, reported bool) {
-	stranding, watch := conditionOf(v1alpha1.ConditionStrandingPods), d.Status.Rollout.StrandingWatch
-	if cause := d.whyStrandingUnknown(); cause != "" {
-		return stranding.unknown(v1alpha1.ReasonCheckInconclusive, "It is not known whether revision %s leaves pods pending that the one before it would place, because %s.",
-			d.Status.CurrentRevision, wording.Clip(cause)), true
+// Outcome is a sentence on a result, for the command line.
+func Outcome(result *v1alpha1.Rehearsal) string {
+	subject := "The rehearsal of revision " + result.Revision
+	switch {
+	case result.Verdict == v1alpha1.RehearsalHarmful:
+		return fmt.Sprintf("%s found harm to %s.", subject, wording.Count(result.HarmedWorkloads, "workload"))
+	case result.Verdict == v1alpha1.RehearsalSafe && result.Pods == 0:
+		return fmt.Sprintf("Revision %s: %s.", result.Revision, result.Message)
+	case result.Verdict == v1alpha1.RehearsalSafe && result.RehearsedPods < result.Pods:
+		return fmt.Sprintf("%s found no harm in the %s that it covered, and the edit cannot harm the others.", subject, coverage(result))
+	case result.Verdict == v1alpha1.RehearsalSafe:
+		return subject + " " + noHarm(result) + "."
+	case result.RehearsedPods == 0:
+		return subject + " covered no pod."
+	default:
+		return fmt.Sprintf("%s is inconclusive, after %s.", subject, coverage(result))
 	}
-	if watch == nil || len(watch.Stranded) == 0 {
-		return stranding.no(v1alpha1.ReasonAsExpected, ""), rollout.Condition(d.Status, v1alpha1.ConditionStrandingPods).Type != ""
+}
+
+// Forecast is a clause on the nodes in use, or "". A harmful edit has none, since pods without a node would count as nodes saved.
+func Forecast(result *v1alpha1.Rehearsal) string {
+	if result == nil || result.Verdict == v1alpha1.RehearsalHarmful || result.Pods == 0 || result.NodesUsed == 0 {
+		return ""
 	}
+	return fmt.Sprintf("once every workload has restarted, %s in use in place of %s", wording.Count(result.NodesUsed, "node"), wording.Number(result.NodesUsedToday))
+}
+
+// Harm is a short clause. It names no workload after a retry that could not be rehearsed, whose result has replaced the findings.
+func Harm(result *v1alpha1.Rehearsal) string {
+	if result == nil || len(result.Findings) == 0 {
+		return "a rehearsal found harm to workloads"
+	}
+	return "it would harm " + listed(rollout.Workloads(result), MaxNamed, int(result.HarmedWorkloads))
+}
+
+// Stranding is a clause that blames the current revision for the pending pods of some workloads, and names up to limit.
+func Stranding(status *v1alpha1.KubeSchedulerOperatorConfigStatus, stranded []v1alpha1.StrandedWorkload, limit int) string {
 	var workloads []string
-	for _, stranded := range watch.Stranded {
-		if !slices.Contains(workloads, stranded.Workload) {
-			workloads = append(workloads, stranded.Workload)
+	for _, entry := range stranded {
+		if !slices.Contains(workloads, entry.Workload) {
+			workloads = append(workloads, entry.Workload)
 		}
 	}
-	previous, undo := "the default preset", "Undo the edit in spec"
-	if watch.Previous != "" {
-		previous, undo = "revision "+watch.Previous, fmt.Sprintf("Undo the edit with '%s --to %s'", d.command("rollback"), watch.Previous)
+	previous := "the default preset"
+	if id := status.Rollout.StrandingWatch.Previous; id != "" {
+		previous = "revision " + id
 	}
-	return stranding.yes(v1alpha1.ReasonRefusedByEdit, "Revision %s leaves pods of %s pending, which %s would place. %s, or change those pods.",
-		d.Status.CurrentRevision, wording.Clip(strings.Join(workloads, ", ")), previous, undo), true
+	return fmt.Sprintf("Revision %s leaves pods of %s pending, which %s would place", status.CurrentRevision, wording.Clip(listed(workloads, limit, 0)), previous)
 }
 
-func (d writer) whyStrandingUnknown() string {
-	switch watch, last := d.Status.Rollout.StrandingWatch, d.GoodOutcome(d.Status.CurrentRevision); {
-	case watch == nil || len(watch.Stranded) > 0:
-		return ""
-	case watch.Error == "" && !d.WaitingKnown && last != nil && d.Reached(d.Deadline(rollout.ShortLimit, last.FinishedAt.Time)):
-		return "the operator cannot list the pending pods"
-	default:
-		return watch.Error
+// listed names up to limit workloads, and counts the rest. total may count some that it is not given.
+func listed(workloads []string, limit, total int) string {
+	named := workloads[:min(len(workloads), limit)]
+	if more := max(total, len(workloads)) - len(named); more > 0 {
+		return strings.Join(named, ", ") + " and " + wording.Count(more, "more workload")
 	}
+	return strings.Join(named, ", ")
 }
 
-// safeToTakeOver is reported only for a standby whose daily rehearsal has had a result.
-func (d writer) safeToTakeOver() (c condition, reported bool) {
-	safe, check := conditionOf(v1alpha1.ConditionSafeToTakeOver), d.Status.Rollout.StandbyCheck
-	if check == nil || check.Verdict == "" {
-		return condition{}, false
-	}
-	const takesOver = "Revision %s takes over as soon as the other scheduler stops, but %s. "
-	switch check.Verdict {
-	case v1alpha1.RehearsalSafe:
-		return safe.yes(v1alpha1.ReasonAsExpected, "Revision %s was rehearsed again: %s.", check.Revision, check.Message), true
-	case v1alpha1.RehearsalHarmful:
-		return safe.no(v1alpha1.ReasonRehearsalFailed, takesOver+"Fix the spec or those workloads before you stop that scheduler.", check.Revision, check.Message), true
-	default:
-		return safe.unknown(v1alpha1.ReasonRehearsalInconclusive, takesOver+"The rehearsal is tried again each hour.", check.Revision, check.Message), true
-	}
+func coverage(result *v1alpha1.Rehearsal) string {
+	return wording.Number(result.RehearsedPods) + " of " + wording.Count(result.Pods, "pod")
+}
+
+func noHarm(result *v1alpha1.Rehearsal) string {
+	return "found no harm to " + wording.Count(result.Pods, "pod") + " in " + wording.Count(result.Workloads, "workload")
 }
