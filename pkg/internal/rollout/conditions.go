@@ -13,10 +13,7 @@ type condition = operatorv1alpha1.OperatorCondition
 
 // Condition returns one of a status's conditions, or the zero value.
 func Condition(status *v1alpha1.KubeSchedulerOperatorConfigStatus, kind string) operatorv1alpha1.OperatorCondition {
-	if i := slices.IndexFunc(status.Conditions, func(c condition) bool { return c.Type == kind }); i >= 0 {
-		return status.Conditions[i]
-	}
-	return condition{}
+	return find(status.Conditions, func(c condition) bool { return c.Type == kind })
 }
 
 // IsTrue says whether one of a status's conditions is true.

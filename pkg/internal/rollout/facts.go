@@ -102,3 +102,11 @@ func sooner(a, b time.Time) time.Time {
 	}
 	return a
 }
+
+// find returns the first item that matches, or the zero value.
+func find[T any](items []T, matches func(T) bool) (found T) {
+	if i := slices.IndexFunc(items, matches); i >= 0 {
+		found = items[i]
+	}
+	return found
+}

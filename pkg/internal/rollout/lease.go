@@ -67,11 +67,7 @@ func readLease(seen Seen, now time.Time) leaseState {
 	}
 	// The identity is HOSTNAME_UUID, and a pod's host name is its own.
 	state.Holder, _, _ = strings.Cut(identity, "_")
-	for _, pod := range seen.Pods {
-		if pod.Name == state.Holder {
-			state.Pod = pod
-		}
-	}
+	state.Pod = facts{Seen: seen}.pod(state.Holder)
 	state.Ours = state.Pod != nil || isPodName(seen.Config.Name, state.Holder)
 	return state
 }

@@ -1,7 +1,7 @@
 package rollout
 
 import (
-	"slices"
+	"cmp"
 	"strings"
 	"time"
 
@@ -13,10 +13,7 @@ import (
 )
 
 func (f facts) pod(name string) *corev1.Pod {
-	if i := slices.IndexFunc(f.Pods, func(pod *corev1.Pod) bool { return pod.Name == name }); i >= 0 {
-		return f.Pods[i]
-	}
-	return nil
+	return find(f.Pods, func(pod *corev1.Pod) bool { return pod.Name == name })
 }
 
 // MayRun says whether a pod's process may still run. A pod on a lost node stays terminating for ever.
@@ -60,31 +57,18 @@ func (f facts) CountReady(pods []*corev1.Pod) (n int32) {
 
 // PodCondition returns one of a pod's conditions, or the zero value.
 func PodCondition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
-	for _, condition := range pod.Status.Conditions {
-		if condition.Type == kind {
-			return condition
-		}
-	}
-	return corev1.PodCondition{}
+	return find(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == kind })
 }
 
 // ContainerStatus is that of the scheduler, even if admission has added sidecars.
 func ContainerStatus(pod *corev1.Pod) corev1.ContainerStatus {
-	for _, status := range pod.Status.ContainerStatuses {
-		if status.Name == names.ContainerName {
-			return status
-		}
-	}
-	return corev1.ContainerStatus{}
+	return find(pod.Status.ContainerStatuses, func(status corev1.ContainerStatus) bool { return status.Name == names.ContainerName })
 }
 
 // LastExit returns how the scheduler's container last ended, or nil.
 func LastExit(pod *corev1.Pod) *corev1.ContainerStateTerminated {
 	status := ContainerStatus(pod)
-	if status.State.Terminated != nil {
-		return status.State.Terminated
-	}
-	return status.LastTerminationState.Terminated
+	return cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)
 }
 
 // runsRevision is false for a probe or a rehearsal.

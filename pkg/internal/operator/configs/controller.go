@@ -12,6 +12,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/klog/v2"
@@ -55,7 +56,7 @@ type Controller struct {
 
 	revisions revisionStore
 	claims    claims
-	unserved  unservedAnswers
+	unserved  *cache.Expiring
 	activity  *activity
 	sizes     sizes
 }
@@ -64,7 +65,7 @@ type Controller struct {
 func New(clients *cluster.Clients, compiler Compiler, recorder record.EventRecorder, log events.Recorder) *Controller {
 	caches := compiler.Caches
 	c := &Controller{
-		kube: clients.Kube, caches: caches, compiler: compiler, recorder: recorder,
+		kube: clients.Kube, caches: caches, compiler: compiler, recorder: recorder, unserved: cache.NewExpiring(),
 		metrics: newMetrics(caches.AllConfigs), activity: newActivity(clients.Kube, caches.SchedulerPods.Lister().Pods(names.Namespace)),
 	}
 

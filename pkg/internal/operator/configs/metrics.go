@@ -9,6 +9,7 @@ import (
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/operator/serving"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout/history"
 )
 
 var (
@@ -95,19 +96,16 @@ func (m *metrics) Collect(samples chan<- prometheus.Metric) {
 			samples <- prometheus.MustNewConstMetric(rolloutsMetric, prometheus.CounterValue, m.rollouts[config.Name][outcome], config.Name, string(outcome))
 		}
 		for _, condition := range config.Status.Conditions {
-			var value float64
-			if condition.Status == operatorv1alpha1.ConditionTrue {
-				value = 1
-			}
-			samples <- prometheus.MustNewConstMetric(conditionMetric, prometheus.GaugeValue, value, config.Name, condition.Type, condition.Reason)
+			samples <- flag(conditionMetric, condition.Status == operatorv1alpha1.ConditionTrue, config.Name, condition.Type, condition.Reason)
 		}
-		var held float64
-		if r := config.Status.Rollout.Rejection; r != nil && r.Reason == v1alpha1.ReasonRehearsalInconclusive && r.Revision == config.Status.RequestedRevision {
-			held = 1
-		}
-		samples <- prometheus.MustNewConstMetric(heldMetric, prometheus.GaugeValue, held, config.Name)
+		rejection := history.Rejection(config)
+		samples <- flag(heldMetric, rejection != nil && rejection.Reason == v1alpha1.ReasonRehearsalInconclusive, config.Name)
 		if revision := config.Status.CurrentRevision; revision != "" {
 			samples <- prometheus.MustNewConstMetric(revisionMetric, prometheus.GaugeValue, 1, config.Name, revision)
 		}
 	}
+}
+
+func flag(metric *prometheus.Desc, set bool, labels ...string) prometheus.Metric {
+	return prometheus.MustNewConstMetric(metric, prometheus.GaugeValue, map[bool]float64{true: 1}[set], labels...)
 }

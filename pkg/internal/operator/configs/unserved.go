@@ -2,9 +2,7 @@ package configs
 
 import (
 	"context"
-	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -70,16 +68,10 @@ func (c *Controller) unused(ctx context.Context, profiles []string) bool {
 	})
 }
 
-// unservedAnswers keeps a config that syncs often from listing pods as often.
-type unservedAnswers struct {
-	mu       sync.Mutex
-	byConfig map[string]unservedAnswer
-}
-
+// unservedAnswer keeps a config that syncs often from listing pods as often.
 type unservedAnswer struct {
 	unserved        map[string]bool
 	resourceVersion string
-	at              time.Time
 }
 
 // observeUnserved asks anew whenever the config has changed, so that a rollout's last step has a fresh answer.
@@ -88,27 +80,11 @@ func (c *Controller) observeUnserved(ctx context.Context, config *config, reques
 	if len(profiles) == 0 {
 		return nil
 	}
-	answer, found := c.unserved.recent(config.Name)
+	cached, _ := c.unserved.Get(config.Name)
+	answer, found := cached.(unservedAnswer)
 	if !found || answer.resourceVersion != config.ResourceVersion {
-		answer = unservedAnswer{at: time.Now(), resourceVersion: config.ResourceVersion, unserved: c.findUnserved(ctx, config.Name, profiles)}
-		c.unserved.keep(config.Name, answer)
+		answer = unservedAnswer{c.findUnserved(ctx, config.Name, profiles), config.ResourceVersion}
+		c.unserved.Set(config.Name, answer, rollout.DroppedRecheck)
 	}
 	return answer.unserved
-}
-
-func (s *unservedAnswers) recent(config string) (unservedAnswer, bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	maps.DeleteFunc(s.byConfig, func(_ string, answer unservedAnswer) bool { return time.Since(answer.at) >= rollout.DroppedRecheck })
-	answer, found := s.byConfig[config]
-	return answer, found
-}
-
-func (s *unservedAnswers) keep(config string, answer unservedAnswer) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.byConfig == nil {
-		s.byConfig = map[string]unservedAnswer{}
-	}
-	s.byConfig[config] = answer
 }
