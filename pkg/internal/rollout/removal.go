@@ -14,11 +14,6 @@ func RemovalAsked(config *v1alpha1.KubeSchedulerOperatorConfig) bool {
 	return config.DeletionTimestamp != nil || config.Spec.ManagementState == operatorv1alpha1.Removed
 }
 
-// removalConfirmed says whether an administrator has agreed that a primary may go while it leads.
-func removalConfirmed(config *v1alpha1.KubeSchedulerOperatorConfig) bool {
-	return config.Annotations[v1alpha1.ConfirmRemovalAnnotation] == "true"
-}
-
 func (f facts) RemovalHeld() bool {
 	return f.Status.Rollout.YieldHeld || (RemovalAsked(f.Config) && needsConfirmation(f.Config, f.Status, f.Election))
 }
@@ -41,5 +36,5 @@ func RemovalNeedsConfirmation(config *v1alpha1.KubeSchedulerOperatorConfig, leas
 
 // needsConfirmation covers an unheld lease too: between two of our leaders, the cluster still depends on us.
 func needsConfirmation(config *v1alpha1.KubeSchedulerOperatorConfig, status *v1alpha1.KubeSchedulerOperatorConfigStatus, lease leaseState) bool {
-	return config.Name == v1alpha1.PrimaryName && Deployed(status) != "" && !lease.Foreign() && !removalConfirmed(config)
+	return config.Name == v1alpha1.PrimaryName && Deployed(status) != "" && !lease.Foreign() && config.Annotations[v1alpha1.ConfirmRemovalAnnotation] != "true"
 }

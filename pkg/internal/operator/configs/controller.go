@@ -66,7 +66,8 @@ func New(clients *cluster.Clients, compiler Compiler, recorder record.EventRecor
 	caches := compiler.Caches
 	c := &Controller{
 		kube: clients.Kube, caches: caches, compiler: compiler, recorder: recorder, unserved: cache.NewExpiring(),
-		metrics: newMetrics(caches.AllConfigs), activity: newActivity(clients.Kube, caches.SchedulerPods.Lister().Pods(names.Namespace)),
+		revisions: revisionStore{byConfig: map[string]remembered{}},
+		metrics:   newMetrics(caches.AllConfigs), activity: newActivity(clients.Kube, caches.SchedulerPods.Lister().Pods(names.Namespace)),
 	}
 
 	primary := func(runtime.Object) []string { return []string{v1alpha1.PrimaryName} }

@@ -85,9 +85,6 @@ func (s *revisionStore) keep(config *config, seen rollout.Seen, plan rollout.Pla
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.byConfig == nil {
-		s.byConfig = map[string]remembered{}
-	}
 	s.byConfig[config.Name] = remembered{owner: config.UID, revisions: kept}
 }
 

@@ -49,17 +49,15 @@ func (t conditionOf) unknown(reason, format string, args ...any) condition {
 }
 
 const (
-	yieldingMessage  = "OpenShift's own scheduler operator is installed, so by takeover: IfAlone this config runs no pods. Set takeover: Always to run it."
-	leaselessMessage = "A scheduler that takes no lease provides default-scheduler, so this config stays off. Stop that scheduler, or use a secondary config."
-	removedMessage   = "The scheduler is removed."
+	yieldingMessage = "OpenShift's own scheduler operator is installed, so by takeover: IfAlone this config runs no pods. Set takeover: Always to run it."
+	removedMessage  = "The scheduler is removed."
 )
 
-// whyKeptOff is the reason of Active, and a message.
-func (d writer) whyKeptOff() (reason, message string) {
+func (d writer) keptOffMessage() string {
 	if !d.BarredByRival() {
-		return v1alpha1.ReasonOtherSchedulerWithoutLease, leaselessMessage
+		return "A scheduler that takes no lease provides default-scheduler, so this config stays off. Stop that scheduler, or use a secondary config."
 	}
-	return v1alpha1.ReasonOtherSchedulerWithOwnLease, fmt.Sprintf("A scheduler with a lease of its own, %s/%s, provides default-scheduler, so this config stays off. "+
+	return fmt.Sprintf("A scheduler with a lease of its own, %s/%s, provides default-scheduler, so this config stays off. "+
 		"Use a secondary config, or delete that lease if its scheduler is gone for good.", d.RivalLease.Namespace, d.RivalLease.Name)
 }
 
@@ -73,8 +71,7 @@ func (d writer) available() condition {
 	case d.CountReady(d.Schedulers("")) > 0:
 		return available.yes(v1alpha1.ReasonAsExpected, "A scheduler pod is ready.")
 	case d.KeptOff():
-		_, why := d.whyKeptOff()
-		return available.no(v1alpha1.ReasonStandby, "%s", why)
+		return available.no(v1alpha1.ReasonStandby, "%s", d.keptOffMessage())
 	default:
 		return available.no(v1alpha1.ReasonNoReadyPods, "No scheduler pod is ready.")
 	}
@@ -92,8 +89,7 @@ func (d writer) progressing(plan rollout.Plan) condition {
 	case d.Mode == rollout.Yielding:
 		return progressing.no(v1alpha1.ReasonStandby, yieldingMessage)
 	case state.Canary != nil && state.Canary.Step == v1alpha1.StepVerified && d.KeptOff():
-		_, why := d.whyKeptOff()
-		return progressing.no(v1alpha1.ReasonStandby, "%s", why)
+		return progressing.no(v1alpha1.ReasonStandby, "%s", d.keptOffMessage())
 	case state.Canary != nil && state.Canary.Step == v1alpha1.StepVerified:
 		return progressing.yes(v1alpha1.ReasonVerifying, "Revision %s passed its canary; %s.", state.Canary.Revision, d.Clause(d.Edit.Finding, nil))
 	case state.Canary != nil:
@@ -250,9 +246,10 @@ func (d writer) active() condition {
 			wording.Clip(d.Election.Holder), d.Lease.Namespace, d.Lease.Name)
 	case d.Mode == rollout.Yielding:
 		return active.no(v1alpha1.ReasonStandby, yieldingMessage)
+	case d.BarredByRival():
+		return active.no(v1alpha1.ReasonOtherSchedulerWithOwnLease, "%s", d.keptOffMessage())
 	case d.KeptOff():
-		reason, why := d.whyKeptOff()
-		return active.no(reason, "%s", why)
+		return active.no(v1alpha1.ReasonOtherSchedulerWithoutLease, "%s", d.keptOffMessage())
 	default:
 		return active.no(v1alpha1.ReasonLeaseNotHeld, "No scheduler holds the lease.")
 	}
