@@ -15,7 +15,7 @@ import (
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/connect"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/exit"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/judge"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/load"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/assignments/nodes"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/input"
@@ -37,8 +37,8 @@ FILE is a file, a folder, or - for standard input, as YAML or JSON. Pod rules in
 		Args: cobra.ExactArgs(1),
 	}
 	connection := connect.AddFlags(command)
-	reader := judge.Reader{Command: command, Options: input.Options{Wants: input.Groups}}
-	judge.AddStrictFlag(command, &reader.Strict)
+	reader := load.Reader{Command: command, Options: input.Options{Wants: input.Groups}}
+	load.AddStrictFlag(command, &reader.Strict)
 	snapshots := command.Flags().StringArray("snapshot", nil, "a file or folder to read in place of the live cluster; may be repeated")
 
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -71,12 +71,12 @@ func openLive(connection connect.Connection) (snapshot.Source, error) {
 	return snapshot.Live(config)
 }
 
-func readGroups(reader judge.Reader, file string) (groups []*nodeGroup, err error) {
+func readGroups(reader load.Reader, file string) (groups []*nodeGroup, err error) {
 	verdicts, err := reader.Read(revisions.Environment{}, file)
 	for _, v := range verdicts {
 		if group, ok := v.Assignment.(*nodeGroup); ok {
 			if slices.ContainsFunc(groups, func(other *nodeGroup) bool { return other.Name == group.Name }) {
-				return nil, fmt.Errorf("%s: holds the group %s twice; keep one", judge.SourceOf(file), group.Name)
+				return nil, fmt.Errorf("%s: holds the group %s twice; keep one", load.SourceOf(file), group.Name)
 			}
 			groups = append(groups, group)
 		}

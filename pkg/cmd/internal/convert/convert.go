@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/judge"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/load"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/input"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
@@ -28,13 +28,13 @@ func NewCommand() *cobra.Command {
 a preset where that is shorter, and keeps the image, feature gates and log level that stand beside the file.
 An inline private key is printed as it is.
 
-` + judge.FileHelp,
+` + load.FileHelp,
 		Example: `  kube-scheduler-operator convert /etc/kubernetes/scheduler-config.yaml > cluster.yaml
   kube-scheduler-operator convert controlplane.yaml | kubectl apply -f -
   kube-scheduler-operator convert --name batch --image registry.example.com/scheduler:v2 scheduler.yaml`,
 		Args: cobra.MinimumNArgs(1),
 	}
-	var flags judge.OfflineFlags
+	var flags load.OfflineFlags
 	flags.AddTo(command)
 
 	command.RunE = func(command *cobra.Command, paths []string) error {

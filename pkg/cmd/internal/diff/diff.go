@@ -12,7 +12,7 @@ import (
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/connect"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/exit"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/judge"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/load"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/input"
 )
@@ -33,14 +33,14 @@ A file's spec is taken to replace the whole spec. Inline private keys are redact
 As with kubectl diff, the exit code is 0 for no difference, 1 for a difference, and 2 for an error.
 
 REVISION is one that status lists for the config named by --name.
-` + judge.FileHelp,
+` + load.FileHelp,
 		Example: `  kube-scheduler-operator diff examples/bin-packing.yaml
   kube-scheduler-operator diff old.yaml new.yaml
   kube-scheduler-operator diff --name batch 5c1f9a07be 90d3e1c2aa`,
 		Args: cobra.RangeArgs(1, 2),
 	}
 	connection := connect.AddFlags(command)
-	var flags judge.OfflineFlags
+	var flags load.OfflineFlags
 	flags.AddTo(command)
 	command.ValidArgsFunction = connection.CompleteRevision(cobra.ShellCompDirectiveDefault)
 	connect.CompleteFlag(command, "name", connection.CompleteConfig())

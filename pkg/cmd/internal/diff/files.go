@@ -6,13 +6,13 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/judge"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/load"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
 )
 
 // fileReader reads the files of one command line.
 type fileReader struct {
-	judge.Reader
+	load.Reader
 	// name is the config that a revision belongs to.
 	name string
 }
@@ -26,7 +26,7 @@ func (r fileReader) sides(file string, env revisions.Environment) (map[string]si
 	sides := map[string]side{}
 	for _, v := range verdicts {
 		if _, twice := sides[v.Name]; twice {
-			return nil, fmt.Errorf("%s: holds the config %s twice; keep one", judge.SourceOf(file), v.Name)
+			return nil, fmt.Errorf("%s: holds the config %s twice; keep one", load.SourceOf(file), v.Name)
 		}
 		sides[v.Name] = fileSide(v)
 	}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/connect"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/stage"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/simulate"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/local"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
@@ -33,7 +33,7 @@ POD is NAME or pod/NAME. The exit code is 0 whenever there is an explanation, al
   kube-scheduler-operator explain -n shop pod/cart-5d8f7-x2x9q --snapshot cluster.json`,
 		Args: cobra.ExactArgs(1),
 	}
-	flags := stage.AddFlags(command)
+	flags := simulate.AddFlags(command)
 	connect.UseNamespace(command)
 	command.ValidArgsFunction = flags.Connection.CompletePod("")
 	format := printer.AddFormatFlag(command, printer.FormatText, printer.FormatJSON, printer.FormatYAML)
@@ -58,7 +58,7 @@ POD is NAME or pod/NAME. The exit code is 0 whenever there is an explanation, al
 	return command
 }
 
-func run(command *cobra.Command, flags *stage.Flags, name string) (*report.Explanation, error) {
+func run(command *cobra.Command, flags *simulate.Flags, name string) (*report.Explanation, error) {
 	cluster, err := flags.Open(command)
 	if err != nil {
 		return nil, err
@@ -88,7 +88,7 @@ func run(command *cobra.Command, flags *stage.Flags, name string) (*report.Expla
 	return rehearse(ctx, cluster, subject, schedulers)
 }
 
-func rehearse(ctx context.Context, cluster *stage.Cluster, subject simulation.Subject, schedulers schedulers) (*report.Explanation, error) {
+func rehearse(ctx context.Context, cluster *simulate.Cluster, subject simulation.Subject, schedulers schedulers) (*report.Explanation, error) {
 	programs, err := cluster.Programs(schedulers.serving)
 	if err != nil {
 		return nil, err

@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/stage"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/simulate"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout/history"
@@ -17,13 +17,13 @@ import (
 // schedulers are those to ask about a pod.
 type schedulers struct {
 	// serving lacks the pod's profile if no scheduler has it.
-	serving stage.Entry
+	serving simulate.Entry
 	// previous is set only for a pending pod, and then has its profile.
 	previous *previousRevision
 }
 
 type previousRevision struct {
-	stage.Entry
+	simulate.Entry
 	id string
 }
 
@@ -34,14 +34,14 @@ func (s schedulers) profiles() []string {
 	return slices.Concat(s.serving.Revision.Profiles, s.previous.Revision.Profiles)
 }
 
-func schedulersFor(ctx context.Context, cluster *stage.Cluster, against string, pod *corev1.Pod) (s schedulers, err error) {
+func schedulersFor(ctx context.Context, cluster *simulate.Cluster, against string, pod *corev1.Pod) (s schedulers, err error) {
 	profile := pod.Spec.SchedulerName
 	if against != "" {
 		entries, err := cluster.Read(against)
 		if err != nil {
 			return s, err
 		}
-		s.serving = entries[max(0, slices.IndexFunc(entries, func(entry stage.Entry) bool { return slices.Contains(entry.Revision.Profiles, profile) }))]
+		s.serving = entries[max(0, slices.IndexFunc(entries, func(entry simulate.Entry) bool { return slices.Contains(entry.Revision.Profiles, profile) }))]
 		return s, nil
 	}
 
@@ -62,7 +62,7 @@ func schedulersFor(ctx context.Context, cluster *stage.Cluster, against string, 
 }
 
 // previousOf returns nil if there is no good revision before the serving one, or it cannot be read.
-func previousOf(ctx context.Context, cluster *stage.Cluster, config *v1alpha1.KubeSchedulerOperatorConfig) *previousRevision {
+func previousOf(ctx context.Context, cluster *simulate.Cluster, config *v1alpha1.KubeSchedulerOperatorConfig) *previousRevision {
 	good := history.GoodRevisions(config)
 	if len(good) < 2 || config.Status.CurrentRevision == "" {
 		return nil
@@ -74,11 +74,11 @@ func previousOf(ctx context.Context, cluster *stage.Cluster, config *v1alpha1.Ku
 	if revision == nil {
 		return nil
 	}
-	return &previousRevision{stage.Entry{Label: "revision " + good[1], Config: config.Name, Revision: revision, Stored: cluster.Clients != nil}, good[1]}
+	return &previousRevision{simulate.Entry{Label: "revision " + good[1], Config: config.Name, Revision: revision, Stored: cluster.Clients != nil}, good[1]}
 }
 
 // stored returns nil for a snapshot without the revision's ConfigMap, as most are.
-func stored(ctx context.Context, cluster *stage.Cluster, config, id string) (*revisions.Revision, error) {
+func stored(ctx context.Context, cluster *simulate.Cluster, config, id string) (*revisions.Revision, error) {
 	if cluster.Clients != nil {
 		revision, _, err := cluster.Clients.Revision(ctx, config, id)
 		return revision, err
@@ -97,6 +97,6 @@ func stored(ctx context.Context, cluster *stage.Cluster, config, id string) (*re
 	return revisions.LoadRevision(configMap)
 }
 
-func warnOfPrevious(cluster *stage.Cluster, err error) {
+func warnOfPrevious(cluster *simulate.Cluster, err error) {
 	cluster.Warn("the previous revision could not be asked: %v", err)
 }

@@ -5,20 +5,20 @@ import (
 	"slices"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/stage"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/simulate"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
 )
 
 // cast is the schedulers of one preview, which all belong to one config.
 type cast struct {
 	// entries has the baseline first.
-	entries []stage.Entry
+	entries []simulate.Entry
 	// elsewhere are the profiles of other configs, in the cluster and in the files.
 	elsewhere []string
 }
 
-func castOf(cluster *stage.Cluster, files []string, name string) (c cast, err error) {
-	var read []stage.Entry
+func castOf(cluster *simulate.Cluster, files []string, name string) (c cast, err error) {
+	var read []simulate.Entry
 	for _, file := range files {
 		entries, err := cluster.Read(file)
 		if err != nil {
@@ -26,11 +26,11 @@ func castOf(cluster *stage.Cluster, files []string, name string) (c cast, err er
 		}
 		read = append(read, entries...)
 	}
-	if len(read) > 0 && !slices.ContainsFunc(read, func(entry stage.Entry) bool { return entry.Config != read[0].Config }) {
+	if len(read) > 0 && !slices.ContainsFunc(read, func(entry simulate.Entry) bool { return entry.Config != read[0].Config }) {
 		name = read[0].Config
 	}
 
-	var candidates []stage.Entry
+	var candidates []simulate.Entry
 	var profiles []string
 	c.elsewhere = cluster.Elsewhere(name)
 	for _, entry := range read {
@@ -48,12 +48,12 @@ func castOf(cluster *stage.Cluster, files []string, name string) (c cast, err er
 	if err == nil && len(files) == 0 {
 		candidates, err = presetsOver(baseline, cluster.Env)
 	}
-	c.entries = append([]stage.Entry{baseline}, candidates...)
+	c.entries = append([]simulate.Entry{baseline}, candidates...)
 	return c, err
 }
 
 // presetsOver keeps the rest of the baseline's spec, as an edit of the preset alone would.
-func presetsOver(baseline stage.Entry, env revisions.Environment) (entries []stage.Entry, err error) {
+func presetsOver(baseline simulate.Entry, env revisions.Environment) (entries []simulate.Entry, err error) {
 	spec, err := baseline.Revision.Spec()
 	if err != nil {
 		return nil, err
@@ -65,7 +65,7 @@ func presetsOver(baseline stage.Entry, env revisions.Environment) (entries []sta
 		if revision == nil {
 			return nil, fmt.Errorf("%s cannot have preset %s: %s", baseline.Label, config.Spec.Preset, problems.Errors[0])
 		}
-		entries = append(entries, stage.Entry{Label: string(config.Spec.Preset), Config: config.Name, Revision: revision})
+		entries = append(entries, simulate.Entry{Label: string(config.Spec.Preset), Config: config.Name, Revision: revision})
 	}
 	return entries, nil
 }

@@ -12,9 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/exit"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/judge"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/load"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/stage"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/simulate"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/preview/view"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/input"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation"
@@ -32,7 +32,7 @@ const (
 
 type preview struct {
 	command *cobra.Command
-	flags   *stage.Flags
+	flags   *simulate.Flags
 	format  *printer.Format
 	options simulation.Options
 
@@ -52,12 +52,12 @@ with the scheduler in use. Without a file, it compares the three presets.
 The exit code is 0 if every file is Safe. It is 1 if one is Harmful, or DoesNotFit because a pod has no place
 after --add or --without-nodes. It is 2 if a file is Inconclusive, or on an error.
 
-` + judge.FileHelp,
+` + load.FileHelp,
 		Example: `  kube-scheduler-operator preview examples/bin-packing.yaml
   kube-scheduler-operator preview --snapshot cluster.json --runs 5 -o html > presets.html
   kube-scheduler-operator preview edit.yaml --without-nodes pool=spare`,
 	}
-	p := &preview{command: command, flags: stage.AddFlags(command)}
+	p := &preview{command: command, flags: simulate.AddFlags(command)}
 	p.flags.AddInCluster(command)
 	p.format = printer.AddFormatFlag(command, printer.FormatText, printer.FormatJSON, printer.FormatYAML, formatMarkdown, formatHTML)
 	flags := command.Flags()

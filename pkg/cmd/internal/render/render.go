@@ -5,7 +5,7 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/judge"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/load"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/input"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/operand"
@@ -20,12 +20,12 @@ func NewCommand() *cobra.Command {
 		Long: `Print the objects that the operator would create on plain Kubernetes, or only the merged scheduler
 file. Inline private keys are redacted. Nothing is printed for a file with errors.
 
-` + judge.FileHelp,
+` + load.FileHelp,
 		Example: `  kube-scheduler-operator render examples/second-scheduler.yaml
   kube-scheduler-operator render --config-only examples/bin-packing.yaml`,
 		Args: cobra.ExactArgs(1),
 	}
-	var flags judge.OfflineFlags
+	var flags load.OfflineFlags
 	flags.AddTo(command)
 	configOnly := command.Flags().Bool("config-only", false, "print only the merged scheduler file")
 	format := printer.AddFormatFlag(command, printer.FormatYAML, printer.FormatJSON)
@@ -52,7 +52,7 @@ file. Inline private keys are redacted. Nothing is printed for a file with error
 }
 
 // renderDocuments returns redacted YAML.
-func renderDocuments(verdicts []judge.Verdict, configOnly bool) ([][]byte, error) {
+func renderDocuments(verdicts []load.Verdict, configOnly bool) ([][]byte, error) {
 	var documents [][]byte
 	for _, v := range verdicts {
 		if configOnly {

@@ -53,19 +53,19 @@ then 1 if the edit is held or rejected, the config is degraded or the time runs 
 	}
 	command.RunE = connection.WithConfig(func(command *cobra.Command, clients *connect.Clients, config *v1alpha1.KubeSchedulerOperatorConfig) error {
 		ctx, stdout := command.Context(), command.OutOrStdout()
-		lookout, err := newLookout(connection)
+		poller, err := newPoller(connection)
 		if err != nil {
 			return err
 		}
 		switch {
 		case *wait && *format == printer.FormatText:
-			_, err := follow(ctx, clients, lookout, config, *timeout, stdout)
+			_, err := follow(ctx, clients, poller, config, *timeout, stdout)
 			return err
 		case *wait:
-			last, err := follow(ctx, clients, lookout, config, *timeout, command.ErrOrStderr())
+			last, err := follow(ctx, clients, poller, config, *timeout, command.ErrOrStderr())
 			return cmp.Or(printConfig(stdout, last, *format), err)
 		}
-		live, err := lookout.settle(ctx, config)
+		live, err := poller.settle(ctx, config)
 		if err != nil {
 			return errors.New("interrupted")
 		}
@@ -74,7 +74,7 @@ then 1 if the edit is held or rejected, the config is degraded or the time runs 
 			return err
 		}
 		if *format == printer.FormatText {
-			return printStatus(stdout, config, live, assess(ctx, clients, config, live), cmp.Or(lookout.clock.last(), time.Now()))
+			return printStatus(stdout, config, live, assess(ctx, clients, config, live), cmp.Or(poller.clock.last(), time.Now()))
 		}
 		for _, line := range liveLines(config, live) {
 			printer.Line(command.ErrOrStderr(), "%s", line)

@@ -30,7 +30,7 @@ import (
 const patience = 10 * time.Second
 
 // follow prints the steps of a config's latest edit until it has ended, and returns the config as last seen.
-func follow(ctx context.Context, clients *connect.Clients, lookout *lookout, config *v1alpha1.KubeSchedulerOperatorConfig, timeout time.Duration, w io.Writer) (*v1alpha1.KubeSchedulerOperatorConfig, error) {
+func follow(ctx context.Context, clients *connect.Clients, poller *poller, config *v1alpha1.KubeSchedulerOperatorConfig, timeout time.Duration, w io.Writer) (*v1alpha1.KubeSchedulerOperatorConfig, error) {
 	waiting, cancel := watchtools.ContextWithOptionalTimeout(ctx, timeout)
 	defer cancel()
 	events := watchConfig(clients, config.Name)
@@ -40,7 +40,7 @@ func follow(ctx context.Context, clients *connect.Clients, lookout *lookout, con
 
 	story := narrator{w: w, started: time.Now()}
 	for timedOut := false; ; {
-		live := lookout.look(ctx, config)
+		live := poller.look(ctx, config)
 		if ctx.Err() != nil {
 			return config, errors.New("interrupted; the operator carries on")
 		}
@@ -64,7 +64,7 @@ func follow(ctx context.Context, clients *connect.Clients, lookout *lookout, con
 			}
 		case <-waiting.Done():
 			// A short timeout must not fail an edit that has ended, only because no renewal fell into it.
-			_, _ = lookout.settle(ctx, config) // Its error is ctx's, which the next round reports.
+			_, _ = poller.settle(ctx, config) // Its error is ctx's, which the next round reports.
 			timedOut = true
 		}
 	}

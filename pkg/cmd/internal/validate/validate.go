@@ -4,7 +4,7 @@ package validate
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/judge"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/load"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/input"
 )
@@ -18,13 +18,13 @@ func NewCommand() *cobra.Command {
 go to standard error. All files are one input, whose objects are also checked against one another.
 The exit code is 1 if there is an error, or with --strict a warning, and 2 for bad usage.
 
-` + judge.FileHelp,
+` + load.FileHelp,
 		Example: `  kube-scheduler-operator validate examples/bin-packing.yaml
   kube-scheduler-operator validate --strict clusters/production/
   kubectl get ksoc -o yaml | kube-scheduler-operator validate --kubernetes-version 1.36.3 -`,
 		Args: cobra.MinimumNArgs(1),
 	}
-	var flags judge.OfflineFlags
+	var flags load.OfflineFlags
 	flags.AddTo(command)
 	format := printer.AddFormatFlag(command, printer.FormatText, printer.FormatJSON)
 
@@ -34,7 +34,7 @@ The exit code is 1 if there is an error, or with --strict a warning, and 2 for b
 			return err
 		}
 		reader := flags.Reader(command, input.Anything)
-		verdicts := reader.Judge(env, files...)
+		verdicts := reader.Check(env, files...)
 		result := reader.Report(verdicts)
 		if *format == printer.FormatJSON {
 			if err := printer.JSON(command.OutOrStdout(), validateOutput{Valid: result == nil, Configs: verdicts}); err != nil {
@@ -54,6 +54,6 @@ The exit code is 1 if there is an error, or with --strict a warning, and 2 for b
 
 // validateOutput is what validate prints with -o json.
 type validateOutput struct {
-	Valid   bool            `json:"valid"`
-	Configs []judge.Verdict `json:"configs"`
+	Valid   bool           `json:"valid"`
+	Configs []load.Verdict `json:"configs"`
 }

@@ -1,5 +1,5 @@
-// Package stage has what the commands that rehearse share: where the cluster comes from, and which schedulers run.
-package stage
+// Package simulate has what the commands that rehearse share: where the cluster comes from, and which schedulers run.
+package simulate
 
 import (
 	"context"
@@ -12,7 +12,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/connect"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/exit"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/judge"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/load"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/salvage"
@@ -24,7 +24,7 @@ import (
 // Flags choose the cluster and the scheduler's program.
 type Flags struct {
 	Connection connect.Connection
-	judge.OfflineFlags
+	load.OfflineFlags
 	Snapshots []string
 	// Against replaces the serving revision.
 	Against string

@@ -1,4 +1,4 @@
-package stage
+package simulate
 
 import (
 	"cmp"
@@ -11,7 +11,7 @@ import (
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/connect"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/judge"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/load"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/input"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout/history"
@@ -59,7 +59,7 @@ func (c *Cluster) Baseline(name string, profiles []string) (Entry, error) {
 		}
 		i := slices.IndexFunc(entries, func(entry Entry) bool { return entry.Config == name })
 		if i < 0 && len(entries) != 1 {
-			return Entry{}, fmt.Errorf("%s has several configs, but none named %s", judge.SourceOf(file), name)
+			return Entry{}, fmt.Errorf("%s has several configs, but none named %s", load.SourceOf(file), name)
 		}
 		return entries[max(i, 0)], nil
 	}

@@ -1,5 +1,5 @@
-// Package judge checks the files that commands are given, and reports their problems.
-package judge
+// Package load checks the files that commands are given, and reports their problems.
+package load
 
 import (
 	"cmp"
@@ -55,7 +55,7 @@ func unreadable(failure input.Failure) Verdict {
 	return unread
 }
 
-func judgeConfigs(ctx context.Context, configs []input.Config, env revisions.Environment) (verdicts []Verdict) {
+func checkConfigs(ctx context.Context, configs []input.Config, env revisions.Environment) (verdicts []Verdict) {
 	type identity struct{ file, name string }
 	inFile, alike := map[string]int{}, map[identity]int{}
 	for _, config := range configs {

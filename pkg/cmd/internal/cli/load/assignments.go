@@ -1,4 +1,4 @@
-package judge
+package load
 
 import (
 	"slices"
@@ -17,8 +17,8 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/schedconfig"
 )
 
-// judgeAssignments checks groups and rules against one another, and against the configs among the other verdicts.
-func judgeAssignments(assignments []input.Assignment, others []Verdict) (verdicts []Verdict) {
+// checkAssignments checks groups and rules against one another, and against the configs among the other verdicts.
+func checkAssignments(assignments []input.Assignment, others []Verdict) (verdicts []Verdict) {
 	var world crosscheck.World
 	for _, a := range assignments {
 		if group, ok := a.Object.(*assignmentsv1alpha1.NodeAssignmentGroup); ok {

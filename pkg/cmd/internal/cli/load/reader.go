@@ -1,4 +1,4 @@
-package judge
+package load
 
 import (
 	"cmp"
@@ -26,8 +26,8 @@ type Reader struct {
 	Strict bool
 }
 
-// Judge reads the paths as one input, and returns the verdicts in the order of the files.
-func (r Reader) Judge(env revisions.Environment, paths ...string) []Verdict {
+// Check reads the paths as one input, and returns the verdicts in the order of the files.
+func (r Reader) Check(env revisions.Environment, paths ...string) []Verdict {
 	ctx := r.Command.Context()
 	contents := input.Read(ctx, paths, r.Command.InOrStdin(), r.Options)
 	var verdicts []Verdict
@@ -35,10 +35,10 @@ func (r Reader) Judge(env revisions.Environment, paths ...string) []Verdict {
 		verdicts = append(verdicts, unreadable(failure))
 	}
 	if r.Options.Wants != input.Groups {
-		verdicts = append(verdicts, judgeConfigs(ctx, contents.Configs, env)...)
+		verdicts = append(verdicts, checkConfigs(ctx, contents.Configs, env)...)
 	}
 	if r.Options.Wants != input.Configs {
-		verdicts = append(verdicts, judgeAssignments(contents.Assignments, verdicts)...)
+		verdicts = append(verdicts, checkAssignments(contents.Assignments, verdicts)...)
 	}
 	if ctx.Err() != nil {
 		return []Verdict{unreadable(input.Failure{File: paths[0], Err: fmt.Errorf("interrupted: %w", ctx.Err())})}
@@ -58,9 +58,9 @@ func (r Reader) Judge(env revisions.Environment, paths ...string) []Verdict {
 	return verdicts
 }
 
-// Read is Judge and Report. It returns no verdict unless all are valid.
+// Read is Check and Report. It returns no verdict unless all are valid.
 func (r Reader) Read(env revisions.Environment, paths ...string) ([]Verdict, error) {
-	verdicts := r.Judge(env, paths...)
+	verdicts := r.Check(env, paths...)
 	if err := r.Report(verdicts); err != nil {
 		return nil, err
 	}

@@ -1,4 +1,4 @@
-package judge
+package load
 
 import (
 	"github.com/spf13/cobra"

@@ -29,8 +29,8 @@ const (
 	settleLimit = 30 * time.Second
 )
 
-// lookout reads the leases and pods that show who runs. It polls, so that it needs no permission to watch.
-type lookout struct {
+// poller reads the leases and pods that show who runs. It polls, so that it needs no permission to watch.
+type poller struct {
 	kube  kubernetes.Interface
 	clock *serverClock
 
@@ -41,7 +41,7 @@ type lookout struct {
 	platformErr   error
 }
 
-func newLookout(connection connect.Connection) (*lookout, error) {
+func newPoller(connection connect.Connection) (*poller, error) {
 	config, err := connection.RESTConfig()
 	if err != nil {
 		return nil, err
@@ -56,13 +56,13 @@ func newLookout(connection connect.Connection) (*lookout, error) {
 	if err != nil {
 		return nil, fmt.Errorf("setting up the client: %w", err)
 	}
-	return &lookout{kube: kube, clock: clock}, nil
+	return &poller{kube: kube, clock: clock}, nil
 }
 
 // settle looks until the leases have a verdict.
-func (l *lookout) settle(ctx context.Context, config *v1alpha1.KubeSchedulerOperatorConfig) (liveness.Report, error) {
+func (p *poller) settle(ctx context.Context, config *v1alpha1.KubeSchedulerOperatorConfig) (liveness.Report, error) {
 	for started := time.Now(); ; {
-		if report := l.look(ctx, config); !report.Undecided() || time.Since(started) > settleLimit {
+		if report := p.look(ctx, config); !report.Undecided() || time.Since(started) > settleLimit {
 			return report, ctx.Err()
 		}
 		select {
@@ -74,47 +74,47 @@ func (l *lookout) settle(ctx context.Context, config *v1alpha1.KubeSchedulerOper
 }
 
 // look takes one more sample. What cannot be read is part of the report.
-func (l *lookout) look(ctx context.Context, config *v1alpha1.KubeSchedulerOperatorConfig) liveness.Report {
-	if time.Since(l.surveyed) >= surveyInterval {
-		l.survey(ctx, config)
+func (p *poller) look(ctx context.Context, config *v1alpha1.KubeSchedulerOperatorConfig) liveness.Report {
+	if time.Since(p.surveyed) >= surveyInterval {
+		p.survey(ctx, config)
 	}
-	scheduler := liveness.Sample{Err: l.platformErr}
+	scheduler := liveness.Sample{Err: p.platformErr}
 	if scheduler.Err == nil {
-		scheduler = l.sample(ctx, names.Lease(config.Name, l.seen.OpenShift))
+		scheduler = p.sample(ctx, names.Lease(config.Name, p.seen.OpenShift))
 	}
-	l.seen.Scheduler = l.seen.Scheduler.With(scheduler)
-	l.seen.Operator = l.seen.Operator.With(l.sample(ctx, types.NamespacedName{Namespace: names.OperatorNamespace, Name: names.OperatorName}))
-	return liveness.Judge(config, l.seen)
+	p.seen.Scheduler = p.seen.Scheduler.With(scheduler)
+	p.seen.Operator = p.seen.Operator.With(p.sample(ctx, types.NamespacedName{Namespace: names.OperatorNamespace, Name: names.OperatorName}))
+	return liveness.Judge(config, p.seen)
 }
 
-func (l *lookout) survey(ctx context.Context, config *v1alpha1.KubeSchedulerOperatorConfig) {
-	defer func() { l.surveyed = time.Now() }()
+func (p *poller) survey(ctx context.Context, config *v1alpha1.KubeSchedulerOperatorConfig) {
+	defer func() { p.surveyed = time.Now() }()
 	// Without the operator's pods, its lease alone decides.
-	l.seen.OperatorPods, _ = l.pods(ctx, names.OperatorNamespace, "app="+names.OperatorName)
+	p.seen.OperatorPods, _ = p.pods(ctx, names.OperatorNamespace, "app="+names.OperatorName)
 	if config.Name != v1alpha1.PrimaryName {
 		return
 	}
-	if !l.platformKnown {
+	if !p.platformKnown {
 		var platform cluster.Platform
-		if platform, l.platformErr = cluster.Discover(l.kube.Discovery()); l.platformErr != nil {
+		if platform, p.platformErr = cluster.Discover(p.kube.Discovery()); p.platformErr != nil {
 			return
 		}
-		l.seen.OpenShift, l.platformKnown = platform.OpenShift, true
+		p.seen.OpenShift, p.platformKnown = platform.OpenShift, true
 	}
-	l.seen.StockPods, l.seen.StockErr = l.pods(ctx, names.Lease(config.Name, l.seen.OpenShift).Namespace, liveness.StockSelector(l.seen.OpenShift))
+	p.seen.StockPods, p.seen.StockErr = p.pods(ctx, names.Lease(config.Name, p.seen.OpenShift).Namespace, liveness.StockSelector(p.seen.OpenShift))
 }
 
-func (l *lookout) pods(ctx context.Context, namespace, selector string) ([]corev1.Pod, error) {
-	list, err := l.kube.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
+func (p *poller) pods(ctx context.Context, namespace, selector string) ([]corev1.Pod, error) {
+	list, err := p.kube.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
 	if err != nil {
 		return nil, err
 	}
 	return list.Items, nil
 }
 
-func (l *lookout) sample(ctx context.Context, name types.NamespacedName) liveness.Sample {
-	lease, err := l.kube.CoordinationV1().Leases(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
-	sample := liveness.Sample{At: time.Now(), ServerTime: l.clock.last()}
+func (p *poller) sample(ctx context.Context, name types.NamespacedName) liveness.Sample {
+	lease, err := p.kube.CoordinationV1().Leases(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
+	sample := liveness.Sample{At: time.Now(), ServerTime: p.clock.last()}
 	if err == nil {
 		sample.Lease = lease
 	} else if !apierrors.IsNotFound(err) {
