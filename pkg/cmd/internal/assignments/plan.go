@@ -18,6 +18,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/load"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/assignments/nodes"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/filecheck"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/input"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/snapshot"
@@ -76,7 +77,7 @@ func readGroups(reader load.Reader, file string) (groups []*nodeGroup, err error
 	for _, v := range verdicts {
 		if group, ok := v.Assignment.(*nodeGroup); ok {
 			if slices.ContainsFunc(groups, func(other *nodeGroup) bool { return other.Name == group.Name }) {
-				return nil, fmt.Errorf("%s: holds the group %s twice; keep one", load.SourceOf(file), group.Name)
+				return nil, fmt.Errorf("%s: holds the group %s twice; keep one", filecheck.SourceOf(file), group.Name)
 			}
 			groups = append(groups, group)
 		}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/connect"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/load"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/filecheck"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout/history"
 )
@@ -124,7 +124,7 @@ func (c *clusterView) revisionAndFile(ctx context.Context, live *v1alpha1.KubeSc
 	}
 	ofFile, found := sides[live.Name]
 	if !found {
-		return side{}, side{}, fmt.Errorf("%s: holds no config %s; name the revision's config with --name", load.SourceOf(file), live.Name)
+		return side{}, side{}, fmt.Errorf("%s: holds no config %s; name the revision's config with --name", filecheck.SourceOf(file), live.Name)
 	}
 	ofFile.settings = nil // A revision has none to compare them with.
 	return ofRevision, ofFile, nil

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/load"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/filecheck"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
 )
 
@@ -26,7 +27,7 @@ func (r fileReader) sides(file string, env revisions.Environment) (map[string]si
 	sides := map[string]side{}
 	for _, v := range verdicts {
 		if _, twice := sides[v.Name]; twice {
-			return nil, fmt.Errorf("%s: holds the config %s twice; keep one", load.SourceOf(file), v.Name)
+			return nil, fmt.Errorf("%s: holds the config %s twice; keep one", filecheck.SourceOf(file), v.Name)
 		}
 		sides[v.Name] = fileSide(v)
 	}

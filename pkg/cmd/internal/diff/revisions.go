@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/connect"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout/history"
 )
@@ -29,7 +28,7 @@ func (c *clusterView) revision(ctx context.Context, live *v1alpha1.KubeScheduler
 		origin.Spec = *spec
 		return side{label: "revision " + id, revision: revision, stored: true}, origin, nil
 	}
-	if spec = history.CurrentSpec(live); spec == nil || id != live.Status.CurrentRevision || !errors.Is(err, connect.ErrNotStored) {
+	if spec = history.CurrentSpec(live); spec == nil || id != live.Status.CurrentRevision || !errors.Is(err, revisions.ErrNotStored) {
 		return side{}, nil, err
 	}
 	origin.Spec = *spec

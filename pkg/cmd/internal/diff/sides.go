@@ -12,8 +12,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/load"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/filecheck"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/schedconfig"
 )
@@ -35,8 +35,8 @@ type pair struct {
 }
 
 // fileSide is what a config comes to where the nodes are not known.
-func fileSide(v load.Verdict) side {
-	s := side{label: printer.Escape(load.SourceOf(v.File)), revision: v.Revision, settings: revisions.Settings(&v.Config.Spec)}
+func fileSide(v filecheck.Verdict) side {
+	s := side{label: printer.Escape(filecheck.SourceOf(v.File)), revision: v.Revision, settings: revisions.Settings(&v.Config.Spec)}
 	if v.Config.Spec.ManagementState == operatorv1alpha1.Removed {
 		s.revision = nil
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/simulate"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/lineup"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/local"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
 )
@@ -78,31 +79,31 @@ func run(command *cobra.Command, flags *simulate.Flags, name string) (*report.Ex
 	if err != nil {
 		return nil, err
 	}
-	schedulers, err := schedulersFor(ctx, cluster, flags.Against, subject.Pod)
+	schedulers, err := lineup.ForPod(ctx, &cluster.Cluster, subject.Pod)
 	if err != nil {
 		return nil, err
 	}
-	if explanation := subject.WithoutRehearsal(schedulers.profiles()); explanation != nil {
+	if explanation := subject.WithoutRehearsal(schedulers.Profiles()); explanation != nil {
 		return explanation, nil
 	}
 	return rehearse(ctx, cluster, subject, schedulers)
 }
 
-func rehearse(ctx context.Context, cluster *simulate.Cluster, subject simulation.Subject, schedulers schedulers) (*report.Explanation, error) {
-	programs, err := cluster.Programs(schedulers.serving)
+func rehearse(ctx context.Context, cluster *simulate.Cluster, subject simulation.Subject, schedulers lineup.Schedulers) (*report.Explanation, error) {
+	programs, err := cluster.Programs(schedulers.Serving)
 	if err != nil {
 		return nil, err
 	}
-	options := simulation.ExplainOptions{Scores: &simulation.ScoreLog{}, Warn: func(err error) { warnOfPrevious(cluster, err) }}
+	options := simulation.ExplainOptions{Scores: &simulation.ScoreLog{}, Warn: cluster.WarnOfPrevious}
 	if subject.Pod.Spec.NodeName != "" {
 		programs[0].Args, programs[0].Log = append(programs[0].Args, simulation.ScoreLogFlag), options.Scores
 	}
-	if previous := schedulers.previous; previous != nil {
+	if previous := schedulers.Previous; previous != nil {
 		more, err := cluster.Programs(previous.Entry)
 		if err != nil {
 			options.Warn(err)
 		}
-		programs, options.Previous = append(programs, more...), report.PreviousChoice{Config: previous.Config, Revision: previous.id}
+		programs, options.Previous = append(programs, more...), report.PreviousChoice{Config: previous.Config, Revision: previous.ID}
 	}
 	here, err := local.Stage(subject.Source, programs)
 	if err != nil {

@@ -18,6 +18,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/preview/view"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/input"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/lineup"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/local"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/snapshot"
@@ -120,7 +121,7 @@ func (p *preview) rehearse(ctx context.Context, files []string) (*report.Report,
 	if saved, ok := cluster.Source.(*snapshot.Files); ok && !saved.HasWorkloads() && len(p.add) == 0 {
 		return nil, errors.New("the snapshot has no pods, so there is nothing to test; save the cluster's pods beside its nodes, or name workloads with --add")
 	}
-	cast, err := castOf(cluster, files, p.flags.Name)
+	compared, err := lineup.Compare(ctx, &cluster.Cluster, files, p.flags.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -129,14 +130,14 @@ func (p *preview) rehearse(ctx context.Context, files []string) (*report.Report,
 	p.options.Progress = bar.show
 
 	if p.flags.InCluster {
-		job, err := cluster.Job(cast.entries...)
+		job, err := cluster.Job(compared.Entries...)
 		if err != nil {
 			return nil, err
 		}
-		job.Options, job.Elsewhere = p.options, cast.elsewhere
+		job.Options, job.Elsewhere = p.options, compared.Elsewhere
 		return job.Run(ctx, cluster.Clients.Kube.CoreV1())
 	}
-	programs, err := cluster.Programs(cast.entries...)
+	programs, err := cluster.Programs(compared.Entries...)
 	if err != nil {
 		return nil, err
 	}
@@ -144,7 +145,7 @@ func (p *preview) rehearse(ctx context.Context, files []string) (*report.Report,
 	if err != nil {
 		return nil, err
 	}
-	here.Elsewhere = cast.elsewhere
+	here.Elsewhere = compared.Elsewhere
 	return simulation.Run(ctx, here, p.options)
 }
 

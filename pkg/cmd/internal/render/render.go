@@ -7,6 +7,7 @@ import (
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/load"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/filecheck"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/input"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/operand"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/schedconfig"
@@ -52,7 +53,7 @@ file. Inline private keys are redacted. Nothing is printed for a file with error
 }
 
 // renderDocuments returns redacted YAML.
-func renderDocuments(verdicts []load.Verdict, configOnly bool) ([][]byte, error) {
+func renderDocuments(verdicts []filecheck.Verdict, configOnly bool) ([][]byte, error) {
 	var documents [][]byte
 	for _, v := range verdicts {
 		if configOnly {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/load"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/filecheck"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/input"
 )
 
@@ -54,6 +55,6 @@ The exit code is 1 if there is an error, or with --strict a warning, and 2 for b
 
 // validateOutput is what validate prints with -o json.
 type validateOutput struct {
-	Valid   bool           `json:"valid"`
-	Configs []load.Verdict `json:"configs"`
+	Valid   bool                `json:"valid"`
+	Configs []filecheck.Verdict `json:"configs"`
 }

@@ -14,14 +14,11 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout/history"
 )
 
-// ErrNotStored is wrapped by the error for a revision whose ConfigMap is missing or damaged.
-var ErrNotStored = errors.New("not stored")
-
 // Revision returns a stored revision, and the spec that it came from.
 func (c *Clients) Revision(ctx context.Context, config, id string) (*revisions.Revision, *v1alpha1.KubeSchedulerOperatorConfigSpec, error) {
 	configMap, err := c.Kube.CoreV1().ConfigMaps(names.Namespace).Get(ctx, names.ConfigMapName(config, id), metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		return nil, nil, fmt.Errorf("revision %s of config %s is %w; only good revisions and those in use are kept", id, config, ErrNotStored)
+		return nil, nil, fmt.Errorf("revision %s of config %s is %w; only good revisions and those in use are kept", id, config, revisions.ErrNotStored)
 	}
 	if err != nil {
 		return nil, nil, c.Failed("reading revision "+id, err)
@@ -32,7 +29,7 @@ func (c *Clients) Revision(ctx context.Context, config, id string) (*revisions.R
 		spec, err = revision.Spec()
 	}
 	if err != nil {
-		return nil, nil, fmt.Errorf("revision %s of config %s is %w intact: %w", id, config, ErrNotStored, err)
+		return nil, nil, fmt.Errorf("revision %s of config %s is %w intact: %w", id, config, revisions.ErrNotStored, err)
 	}
 	return revision, spec, nil
 }
@@ -44,7 +41,7 @@ func (c *Clients) GoodSpecs(ctx context.Context, config *v1alpha1.KubeSchedulerO
 		switch _, spec, err := c.Revision(ctx, config.Name, id); {
 		case err == nil:
 			specs[id] = spec
-		case !errors.Is(err, ErrNotStored):
+		case !errors.Is(err, revisions.ErrNotStored):
 			return nil, err
 		}
 	}

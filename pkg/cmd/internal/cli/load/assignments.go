@@ -13,12 +13,13 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/assignments/crosscheck"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/assignments/nodes"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/assignments/rules"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/filecheck"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/input"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/schedconfig"
 )
 
 // checkAssignments checks groups and rules against one another, and against the configs among the other verdicts.
-func checkAssignments(assignments []input.Assignment, others []Verdict) (verdicts []Verdict) {
+func checkAssignments(assignments []input.Assignment, others []filecheck.Verdict) (verdicts []filecheck.Verdict) {
 	var world crosscheck.World
 	for _, a := range assignments {
 		if group, ok := a.Object.(*assignmentsv1alpha1.NodeAssignmentGroup); ok {
@@ -31,10 +32,10 @@ func checkAssignments(assignments []input.Assignment, others []Verdict) (verdict
 		}
 	}
 	for _, a := range assignments {
-		v := Verdict{File: a.File, Kind: KindOf(a.Object), Name: a.Object.GetName(), Assignment: a.Object, Warnings: []Finding{}}
-		v.Source = SourceOf(a.File) + " (" + strings.TrimSpace(v.Kind+" "+v.Name) + ")"
-		if v.Errors = findings(schedconfig.JoinProblems(a.Errors, GroupOrRule(a.Object))); len(v.Errors) == 0 {
-			v.Warnings = findings(doubts(a.Object, world))
+		v := filecheck.Verdict{File: a.File, Kind: KindOf(a.Object), Name: a.Object.GetName(), Assignment: a.Object, Warnings: []filecheck.Finding{}}
+		v.Source = filecheck.SourceOf(a.File) + " (" + strings.TrimSpace(v.Kind+" "+v.Name) + ")"
+		if v.Errors = filecheck.Findings(schedconfig.JoinProblems(a.Errors, GroupOrRule(a.Object))); len(v.Errors) == 0 {
+			v.Warnings = filecheck.Findings(doubts(a.Object, world))
 		}
 		verdicts = append(verdicts, v)
 	}

@@ -1,4 +1,4 @@
-// Package simulate has what the commands that rehearse share: where the cluster comes from, and which schedulers run.
+// Package simulate has what the commands that rehearse share: where the cluster comes from, and how its schedulers are run.
 package simulate
 
 import (
@@ -14,10 +14,11 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/exit"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/load"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/input"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/salvage"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/upstream"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/lineup"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/snapshot"
 )
 
@@ -50,10 +51,7 @@ func AddFlags(command *cobra.Command) *Flags {
 
 // Cluster is a live cluster or a snapshot, with what the operator would know of it.
 type Cluster struct {
-	Source snapshot.Source
-	Env    revisions.Environment
-	// Configs is empty where the operator is not installed.
-	Configs []v1alpha1.KubeSchedulerOperatorConfig
+	lineup.Cluster
 	// Clients is nil for a snapshot.
 	Clients *connect.Clients
 
@@ -75,7 +73,10 @@ func (f *Flags) Open(command *cobra.Command) (*Cluster, error) {
 			return nil, fmt.Errorf("--scheduler-binary: %w", err)
 		}
 	}
-	c := &Cluster{Env: env, flags: f, command: command}
+	c := &Cluster{flags: f, command: command}
+	c.Cluster = lineup.Cluster{Env: env, Against: f.Against, Read: c.read, Warn: func(format string, args ...any) {
+		printer.Line(command.ErrOrStderr(), "warning: "+format, args...)
+	}}
 	switch {
 	case len(f.Snapshots) > 0:
 		err = c.openFiles(command.Context())
@@ -114,6 +115,7 @@ func (c *Cluster) openLive(ctx context.Context) error {
 	if c.Env, _, err = c.Clients.Environment(ctx); err != nil {
 		return err
 	}
+	c.Revision = c.Clients.Revision
 	c.Source, err = snapshot.Live(config)
 	return err
 }
@@ -136,7 +138,15 @@ func (c *Cluster) readConfigs(ctx context.Context) error {
 	return err
 }
 
-// Warn prints a warning.
-func (c *Cluster) Warn(format string, args ...any) {
-	printer.Line(c.command.ErrOrStderr(), "warning: "+format, args...)
+// read returns the configs of a file, and prints their problems.
+func (c *Cluster) read(file string) ([]lineup.Entry, error) {
+	verdicts, err := c.flags.Reader(c.command, input.Configs).Read(c.Env, file)
+	if err != nil {
+		return nil, err
+	}
+	var entries []lineup.Entry
+	for _, v := range verdicts {
+		entries = append(entries, lineup.Entry{Label: v.Source, Config: v.Name, Revision: v.Revision})
+	}
+	return entries, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/apiserver"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/inpod"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/lineup"
 )
 
 // guessedNodes is for a user who may run the pod, but not list the cluster's pods and nodes.
@@ -36,7 +37,7 @@ func (f *Flags) checkInCluster() error {
 }
 
 // Job returns how to run the entries in a pod. The first is the baseline.
-func (c *Cluster) Job(entries ...Entry) (job inpod.Job, err error) {
+func (c *Cluster) Job(entries ...lineup.Entry) (job inpod.Job, err error) {
 	if job.Config, err = c.reader(entries[0].Config); err != nil {
 		return job, err
 	}

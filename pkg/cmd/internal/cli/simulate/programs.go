@@ -7,11 +7,12 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/fetch"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/lineup"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/local"
 )
 
-// Programs returns how to run each entry on this machine, for local.Stage.
-func (c *Cluster) Programs(entries ...Entry) ([]local.Program, error) {
+// Programs returns how to run each entry on this machine.
+func (c *Cluster) Programs(entries ...lineup.Entry) ([]local.Program, error) {
 	var programs []local.Program
 	for _, entry := range entries {
 		binary, err := c.binaryFor(entry)
@@ -28,7 +29,7 @@ func (c *Cluster) Programs(entries ...Entry) ([]local.Program, error) {
 }
 
 // binaryFor fetches only upstream's program. A file under review must not choose what runs on the reviewer's machine.
-func (c *Cluster) binaryFor(entry Entry) (string, error) {
+func (c *Cluster) binaryFor(entry lineup.Entry) (string, error) {
 	if c.flags.binary != "" {
 		return c.flags.binary, nil
 	}

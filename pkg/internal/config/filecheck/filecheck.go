@@ -1,5 +1,5 @@
-// Package load checks the files that commands are given, and reports their problems.
-package load
+// Package filecheck finds the errors and warnings of what was read from files.
+package filecheck
 
 import (
 	"cmp"
@@ -14,6 +14,9 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/schedconfig"
 )
+
+// MaxFindings is how many errors are worth showing, and how many warnings.
+const MaxFindings = 100
 
 // Verdict is what became of one config, group or rule, or of a file in which none could be read.
 type Verdict struct {
@@ -47,7 +50,8 @@ func SourceOf(file string) string {
 	return file
 }
 
-func unreadable(failure input.Failure) Verdict {
+// Unreadable is the verdict on a file that could not be read.
+func Unreadable(failure input.Failure) Verdict {
 	unread := Verdict{File: failure.File, Warnings: []Finding{}, Source: SourceOf(failure.File)}
 	for line := range strings.SplitSeq(failure.Err.Error(), "\n") {
 		unread.Errors = append(unread.Errors, Finding{Message: line})
@@ -55,7 +59,8 @@ func unreadable(failure input.Failure) Verdict {
 	return unread
 }
 
-func checkConfigs(ctx context.Context, configs []input.Config, env revisions.Environment) (verdicts []Verdict) {
+// Configs compiles each config, and checks them against one another.
+func Configs(ctx context.Context, configs []input.Config, env revisions.Environment) (verdicts []Verdict) {
 	type identity struct{ file, name string }
 	inFile, alike := map[string]int{}, map[identity]int{}
 	for _, config := range configs {
@@ -66,15 +71,15 @@ func checkConfigs(ctx context.Context, configs []input.Config, env revisions.Env
 	servers, errors := map[string]string{}, 0
 	for _, config := range configs {
 		// The input has failed, and few of its errors will be shown.
-		if ctx.Err() != nil || errors > 10*maxLines {
+		if ctx.Err() != nil || errors > 10*MaxFindings {
 			break
 		}
 		revision, problems := revisions.Compile(config.Object, env)
 		v := Verdict{
 			File:     config.File,
 			Name:     config.Object.Name,
-			Errors:   findings(schedconfig.JoinProblems(config.Errors, problems.Errors), config.AsWritten),
-			Warnings: findings(append(config.Warnings, problems.Warnings...), config.AsWritten),
+			Errors:   Findings(schedconfig.JoinProblems(config.Errors, problems.Errors), config.AsWritten),
+			Warnings: Findings(append(config.Warnings, problems.Warnings...), config.AsWritten),
 			Source:   SourceOf(config.File),
 			Config:   config.Object,
 			Revision: revision,
@@ -107,10 +112,10 @@ func (v *Verdict) claimProfiles(servers map[string]string) {
 	}
 }
 
-// findings is never nil, so that JSON has a list.
-func findings(problems []schedconfig.Problem, changes ...func(schedconfig.Problem) schedconfig.Problem) []Finding {
+// Findings is never nil, so that JSON has a list.
+func Findings(problems []schedconfig.Problem, changes ...func(schedconfig.Problem) schedconfig.Problem) []Finding {
 	list := []Finding{}
-	for _, problem := range problems[:min(len(problems), maxLines+1)] {
+	for _, problem := range problems[:min(len(problems), MaxFindings+1)] {
 		for _, change := range changes {
 			problem = change(problem)
 		}

@@ -1,24 +1,25 @@
-package preview
+package lineup
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/simulate"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
 )
 
-// cast is the schedulers of one preview, which all belong to one config.
-type cast struct {
-	// entries has the baseline first.
-	entries []simulate.Entry
-	// elsewhere are the profiles of other configs, in the cluster and in the files.
-	elsewhere []string
+// Comparison is the schedulers of one preview, which all belong to one config.
+type Comparison struct {
+	// Entries has the baseline first.
+	Entries []Entry
+	// Elsewhere are the profiles of other configs, in the cluster and in the files.
+	Elsewhere []string
 }
 
-func castOf(cluster *simulate.Cluster, files []string, name string) (c cast, err error) {
-	var read []simulate.Entry
+// Compare returns the baseline and the candidates in the files, or else the presets. name picks among several configs.
+func Compare(ctx context.Context, cluster *Cluster, files []string, name string) (c Comparison, err error) {
+	var read []Entry
 	for _, file := range files {
 		entries, err := cluster.Read(file)
 		if err != nil {
@@ -26,34 +27,38 @@ func castOf(cluster *simulate.Cluster, files []string, name string) (c cast, err
 		}
 		read = append(read, entries...)
 	}
-	if len(read) > 0 && !slices.ContainsFunc(read, func(entry simulate.Entry) bool { return entry.Config != read[0].Config }) {
+	if len(read) > 0 && !slices.ContainsFunc(read, func(entry Entry) bool { return entry.Config != read[0].Config }) {
 		name = read[0].Config
 	}
 
-	var candidates []simulate.Entry
+	var candidates []Entry
 	var profiles []string
-	c.elsewhere = cluster.Elsewhere(name)
+	for _, config := range cluster.Configs {
+		if config.Name != name {
+			c.Elsewhere = append(c.Elsewhere, config.Status.Profiles...)
+		}
+	}
 	for _, entry := range read {
 		if entry.Config == name {
 			candidates, profiles = append(candidates, entry), append(profiles, entry.Revision.Profiles...)
 		} else {
-			c.elsewhere = append(c.elsewhere, entry.Revision.Profiles...)
+			c.Elsewhere = append(c.Elsewhere, entry.Revision.Profiles...)
 			cluster.Warn("%s is left out, because one preview is about one config; choose it with --name %s", entry.Label, entry.Config)
 		}
 	}
 	if len(read) > 0 && len(candidates) == 0 {
 		return c, fmt.Errorf("the files have several configs, but none named %s; choose one with --name", name)
 	}
-	baseline, err := cluster.Baseline(name, slices.Compact(slices.Sorted(slices.Values(profiles))))
+	baseline, err := cluster.baseline(ctx, name, slices.Compact(slices.Sorted(slices.Values(profiles))))
 	if err == nil && len(files) == 0 {
 		candidates, err = presetsOver(baseline, cluster.Env)
 	}
-	c.entries = append([]simulate.Entry{baseline}, candidates...)
+	c.Entries = append([]Entry{baseline}, candidates...)
 	return c, err
 }
 
 // presetsOver keeps the rest of the baseline's spec, as an edit of the preset alone would.
-func presetsOver(baseline simulate.Entry, env revisions.Environment) (entries []simulate.Entry, err error) {
+func presetsOver(baseline Entry, env revisions.Environment) (entries []Entry, err error) {
 	spec, err := baseline.Revision.Spec()
 	if err != nil {
 		return nil, err
@@ -65,7 +70,7 @@ func presetsOver(baseline simulate.Entry, env revisions.Environment) (entries []
 		if revision == nil {
 			return nil, fmt.Errorf("%s cannot have preset %s: %s", baseline.Label, config.Spec.Preset, problems.Errors[0])
 		}
-		entries = append(entries, simulate.Entry{Label: string(config.Spec.Preset), Config: config.Name, Revision: revision})
+		entries = append(entries, Entry{Label: string(config.Spec.Preset), Config: config.Name, Revision: revision})
 	}
 	return entries, nil
 }

@@ -1,7 +1,9 @@
-package simulate
+// Package lineup chooses the schedulers of a simulation: the baseline, the candidates and the previous revision.
+package lineup
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,11 +12,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/connect"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/load"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/input"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/filecheck"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout/history"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/snapshot"
 )
 
 // Entry is a scheduler to rehearse.
@@ -28,43 +29,39 @@ type Entry struct {
 	Stored bool
 }
 
-// Config returns one of the cluster's configs, or nil.
-func (c *Cluster) Config(name string) *v1alpha1.KubeSchedulerOperatorConfig {
-	if i := slices.IndexFunc(c.Configs, func(config v1alpha1.KubeSchedulerOperatorConfig) bool { return config.Name == name }); i >= 0 {
-		return &c.Configs[i]
-	}
-	return nil
+// Cluster is a live cluster or a snapshot, with what the operator would know of it.
+type Cluster struct {
+	Source snapshot.Source
+	Env    revisions.Environment
+	// Configs is empty where the operator is not installed.
+	Configs []v1alpha1.KubeSchedulerOperatorConfig
+	// Against is a file that stands for the scheduler in use, or empty.
+	Against string
+	// Read returns the configs of a file, of which there is at least one.
+	Read func(file string) ([]Entry, error)
+	// Revision reads a stored revision from a live cluster. It is nil for a snapshot.
+	Revision func(ctx context.Context, config, id string) (*revisions.Revision, *v1alpha1.KubeSchedulerOperatorConfigSpec, error)
+	Warn     func(format string, args ...any)
 }
 
-// Read returns the configs of a file, and prints their problems.
-func (c *Cluster) Read(file string) ([]Entry, error) {
-	verdicts, err := c.flags.Reader(c.command, input.Configs).Read(c.Env, file)
-	if err != nil {
-		return nil, err
-	}
-	var entries []Entry
-	for _, v := range verdicts {
-		entries = append(entries, Entry{Label: v.Source, Config: v.Name, Revision: v.Revision})
-	}
-	return entries, nil
-}
-
-// Baseline returns the scheduler in use under a config's name: the file of --against, else the serving revision,
+// baseline returns the scheduler in use under a config's name: the file Against, else the serving revision,
 // else the default preset, which for a secondary has the given profiles.
-func (c *Cluster) Baseline(name string, profiles []string) (Entry, error) {
-	if file := c.flags.Against; file != "" {
+func (c *Cluster) baseline(ctx context.Context, name string, profiles []string) (Entry, error) {
+	if file := c.Against; file != "" {
 		entries, err := c.Read(file)
 		if err != nil {
 			return Entry{}, err
 		}
 		i := slices.IndexFunc(entries, func(entry Entry) bool { return entry.Config == name })
 		if i < 0 && len(entries) != 1 {
-			return Entry{}, fmt.Errorf("%s has several configs, but none named %s", load.SourceOf(file), name)
+			return Entry{}, fmt.Errorf("%s has several configs, but none named %s", filecheck.SourceOf(file), name)
 		}
 		return entries[max(i, 0)], nil
 	}
-	if config := c.Config(name); config != nil && config.Status.CurrentRevision != "" {
-		return c.serving(config)
+	for _, config := range c.Configs {
+		if config.Name == name && config.Status.CurrentRevision != "" {
+			return c.serving(ctx, &config)
+		}
 	}
 	revision, problems := revisions.Default(name, profiles, c.Env)
 	if revision == nil {
@@ -74,12 +71,12 @@ func (c *Cluster) Baseline(name string, profiles []string) (Entry, error) {
 }
 
 // serving falls back on the config itself, which a snapshot has and which needs fewer permissions than its revisions.
-func (c *Cluster) serving(config *v1alpha1.KubeSchedulerOperatorConfig) (Entry, error) {
+func (c *Cluster) serving(ctx context.Context, config *v1alpha1.KubeSchedulerOperatorConfig) (Entry, error) {
 	id := config.Status.CurrentRevision
 	entry := Entry{Label: "revision " + id, Config: config.Name}
-	if c.Clients != nil {
-		revision, _, err := c.Clients.Revision(c.command.Context(), config.Name, id)
-		if !errors.Is(err, connect.ErrNotStored) && !apierrors.IsForbidden(err) {
+	if c.Revision != nil {
+		revision, _, err := c.Revision(ctx, config.Name, id)
+		if !errors.Is(err, revisions.ErrNotStored) && !apierrors.IsForbidden(err) {
 			entry.Revision, entry.Stored = revision, true
 			return entry, err
 		}
@@ -97,14 +94,4 @@ func (c *Cluster) serving(config *v1alpha1.KubeSchedulerOperatorConfig) (Entry, 
 		cause = fmt.Sprint(problems.Errors[0])
 	}
 	return entry, fmt.Errorf("revision %s, the serving one of config %s, cannot be read: %s; name a file that stands for it with --against", id, config.Name, cause)
-}
-
-// Elsewhere returns the profiles that configs of other names provide.
-func (c *Cluster) Elsewhere(name string) (profiles []string) {
-	for _, config := range c.Configs {
-		if config.Name != name {
-			profiles = append(profiles, config.Status.Profiles...)
-		}
-	}
-	return profiles
 }

@@ -1,4 +1,4 @@
-package explain
+package lineup
 
 import (
 	"context"
@@ -7,41 +7,43 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/simulate"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout/history"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/snapshot"
 )
 
-// schedulers are those to ask about a pod.
-type schedulers struct {
-	// serving lacks the pod's profile if no scheduler has it.
-	serving simulate.Entry
-	// previous is set only for a pending pod, and then has its profile.
-	previous *previousRevision
+// Schedulers are those to ask about a pod.
+type Schedulers struct {
+	// Serving lacks the pod's profile if no scheduler has it.
+	Serving Entry
+	// Previous is set only for a pending pod, and then has its profile.
+	Previous *Previous
 }
 
-type previousRevision struct {
-	simulate.Entry
-	id string
+// Previous is the good revision before the serving one.
+type Previous struct {
+	Entry
+	ID string
 }
 
-func (s schedulers) profiles() []string {
-	if s.previous == nil {
-		return s.serving.Revision.Profiles
+// Profiles returns the profiles of both schedulers.
+func (s Schedulers) Profiles() []string {
+	if s.Previous == nil {
+		return s.Serving.Revision.Profiles
 	}
-	return slices.Concat(s.serving.Revision.Profiles, s.previous.Revision.Profiles)
+	return slices.Concat(s.Serving.Revision.Profiles, s.Previous.Revision.Profiles)
 }
 
-func schedulersFor(ctx context.Context, cluster *simulate.Cluster, against string, pod *corev1.Pod) (s schedulers, err error) {
+// ForPod returns the schedulers to ask about a pod.
+func ForPod(ctx context.Context, cluster *Cluster, pod *corev1.Pod) (s Schedulers, err error) {
 	profile := pod.Spec.SchedulerName
-	if against != "" {
-		entries, err := cluster.Read(against)
+	if cluster.Against != "" {
+		entries, err := cluster.Read(cluster.Against)
 		if err != nil {
 			return s, err
 		}
-		s.serving = entries[max(0, slices.IndexFunc(entries, func(entry simulate.Entry) bool { return slices.Contains(entry.Revision.Profiles, profile) }))]
+		s.Serving = entries[max(0, slices.IndexFunc(entries, func(entry Entry) bool { return slices.Contains(entry.Revision.Profiles, profile) }))]
 		return s, nil
 	}
 
@@ -52,35 +54,35 @@ func schedulersFor(ctx context.Context, cluster *simulate.Cluster, against strin
 	}); i >= 0 {
 		name, suspects = suspects[i].Name, suspects[i:i+1]
 	}
-	for i := 0; i < len(suspects) && pod.Spec.NodeName == "" && s.previous == nil; i++ {
+	for i := 0; i < len(suspects) && pod.Spec.NodeName == "" && s.Previous == nil; i++ {
 		if previous := previousOf(ctx, cluster, &suspects[i]); previous != nil && slices.Contains(previous.Revision.Profiles, profile) {
-			name, s.previous = previous.Config, previous
+			name, s.Previous = previous.Config, previous
 		}
 	}
-	s.serving, err = cluster.Baseline(name, []string{profile})
+	s.Serving, err = cluster.baseline(ctx, name, []string{profile})
 	return s, err
 }
 
 // previousOf returns nil if there is no good revision before the serving one, or it cannot be read.
-func previousOf(ctx context.Context, cluster *simulate.Cluster, config *v1alpha1.KubeSchedulerOperatorConfig) *previousRevision {
+func previousOf(ctx context.Context, cluster *Cluster, config *v1alpha1.KubeSchedulerOperatorConfig) *Previous {
 	good := history.GoodRevisions(config)
 	if len(good) < 2 || config.Status.CurrentRevision == "" {
 		return nil
 	}
 	revision, err := stored(ctx, cluster, config.Name, good[1])
 	if err != nil {
-		warnOfPrevious(cluster, err)
+		cluster.WarnOfPrevious(err)
 	}
 	if revision == nil {
 		return nil
 	}
-	return &previousRevision{simulate.Entry{Label: "revision " + good[1], Config: config.Name, Revision: revision, Stored: cluster.Clients != nil}, good[1]}
+	return &Previous{Entry{Label: "revision " + good[1], Config: config.Name, Revision: revision, Stored: cluster.Revision != nil}, good[1]}
 }
 
 // stored returns nil for a snapshot without the revision's ConfigMap, as most are.
-func stored(ctx context.Context, cluster *simulate.Cluster, config, id string) (*revisions.Revision, error) {
-	if cluster.Clients != nil {
-		revision, _, err := cluster.Clients.Revision(ctx, config, id)
+func stored(ctx context.Context, cluster *Cluster, config, id string) (*revisions.Revision, error) {
+	if cluster.Revision != nil {
+		revision, _, err := cluster.Revision(ctx, config, id)
 		return revision, err
 	}
 	list, err := cluster.Source.List(ctx, corev1.SchemeGroupVersion.WithResource("configmaps"))
@@ -97,6 +99,7 @@ func stored(ctx context.Context, cluster *simulate.Cluster, config, id string) (
 	return revisions.LoadRevision(configMap)
 }
 
-func warnOfPrevious(cluster *simulate.Cluster, err error) {
-	cluster.Warn("the previous revision could not be asked: %v", err)
+// WarnOfPrevious says why the previous revision is left out.
+func (c *Cluster) WarnOfPrevious(err error) {
+	c.Warn("the previous revision could not be asked: %v", err)
 }
