@@ -15,11 +15,14 @@ func Number[N int | int32](n N) string {
 }
 
 // Count takes a noun whose plural ends in s.
-func Count[N int | int32](n N, noun string) string {
+func Count[N int | int32](n N, noun string) string { return Number(n) + " " + Plural(n, noun) }
+
+// Plural is the noun of Count alone.
+func Plural[N int | int32](n N, noun string) string {
 	if n == 1 {
-		return "1 " + noun
+		return noun
 	}
-	return Number(n) + " " + noun + "s"
+	return noun + "s"
 }
 
 // Series joins items as a sentence does.

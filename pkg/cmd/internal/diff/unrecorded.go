@@ -7,8 +7,8 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
 )
 
-// inferEnvironment is for an operator that records nothing. It adds to env those of the operator's settings that
-// show in a revision where its spec left them open.
+// inferEnvironment is for a record that the operator may not write, or the user may not read. It adds to env those
+// of the operator's settings that show in a revision where its spec left them open.
 func inferEnvironment(serving *revisions.Revision, origin *v1alpha1.KubeSchedulerOperatorConfig, env revisions.Environment) revisions.Environment {
 	spec, image := &origin.Spec, serving.Container().Image
 	if spec.ImagePullSpec == "" {

@@ -10,6 +10,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/wording"
 )
 
 const (
@@ -103,15 +104,7 @@ func (t *text) groups() {
 			t.paragraph("There are %d more groups of nodes, which -o yaml lists.", len(t.Groups)-i)
 			return
 		}
-		names := strings.Join(group.Nodes[:min(len(group.Nodes), maxNodeNames)], ", ")
-		switch n := len(group.Nodes); {
-		case n == 1:
-			t.paragraph("1 node (%s):", names)
-		case n <= maxNodeNames:
-			t.paragraph("%d nodes (%s):", n, names)
-		default:
-			t.paragraph("%d nodes (%s and %d more):", n, names, n-maxNodeNames)
-		}
+		t.paragraph("%d %s (%s):", len(group.Nodes), wording.Plural(len(group.Nodes), "node"), wording.FirstFew(group.Nodes, maxNodeNames))
 		t.obstacles(group)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	visibility "github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/visibility/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/refusal"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/wording"
 )
 
 type causeCount struct {
@@ -46,11 +47,7 @@ func causesOf(pod *visibility.PendingWorkload) []string {
 
 func printCauses(w io.Writer, groups []causeCount) error {
 	for _, group := range groups {
-		noun := "pods"
-		if group.Pods == 1 {
-			noun = "pod"
-		}
-		if _, err := fmt.Fprintf(w, "%d %s: %s\n", group.Pods, noun, printer.Escape(group.Cause)); err != nil {
+		if _, err := fmt.Fprintf(w, "%d %s: %s\n", group.Pods, wording.Plural(group.Pods, "pod"), printer.Escape(group.Cause)); err != nil {
 			return err
 		}
 	}

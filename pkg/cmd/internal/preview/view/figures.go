@@ -9,6 +9,7 @@ import (
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/wording"
 )
 
 // noForecast stands for a figure of a run that did not finish.
@@ -99,7 +100,7 @@ func (v *view) poolRows() (rows []row) {
 		rows = append(rows, v.row(v.quote(pool.Name), func(c column) string { return outOf(c.poolUse(pool.Name)) }))
 	}
 	if more > 0 {
-		rows = append(rows, v.row(count(more, "more pool"), func(c column) string {
+		rows = append(rows, v.row(wording.Count(more, "more pool"), func(c column) string {
 			used, nodes := 0, 0
 			for _, pool := range c.Placement.Pools {
 				if !slices.ContainsFunc(shown, func(p report.Pool) bool { return p.Name == pool.Name }) {
@@ -169,7 +170,7 @@ func (v *view) gpuRows() []row {
 	}
 	var parts []row
 	for _, gpus := range sizes {
-		parts = append(parts, v.row("with "+count(int(gpus), "GPU"), func(c column) string {
+		parts = append(parts, v.row("with "+wording.Count(int(gpus), "GPU"), func(c column) string {
 			i := slices.IndexFunc(c.Placement.GPUNodes, func(size report.GPUNodes) bool { return size.GPUs == gpus })
 			if i < 0 {
 				return printer.EmptyCell
@@ -189,14 +190,14 @@ func asParts(rows []row) []row {
 
 func span(r report.Range) string {
 	if r.Min == r.Max {
-		return number(r.Min)
+		return wording.Number(r.Min)
 	}
-	return number(r.Min) + "-" + number(r.Max)
+	return wording.Number(r.Min) + "-" + wording.Number(r.Max)
 }
 
 func outOf(r report.Range, total int) string {
 	if total == 0 {
 		return printer.EmptyCell
 	}
-	return fmt.Sprintf("%s of %s", span(r), number(total))
+	return fmt.Sprintf("%s of %s", span(r), wording.Number(total))
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/wording"
 )
 
 //go:embed page.css
@@ -52,7 +53,7 @@ func (p *page) printf(format string, args ...any) { fmt.Fprintf(&p.out, format, 
 func (p *page) summary() {
 	p.printf(`<p class="lead">The scheduler decides which machine (node) runs each part of an application (pod). `+
 		"Today this cluster uses %s out of %s. We tried the settings below on a copy of the cluster, and changed nothing in the real one.</p>\n",
-		count(p.Today.Placement.NodesUsed, "node"), number(p.Today.Placement.Nodes))
+		wording.Count(p.Today.Placement.NodesUsed, "node"), wording.Number(p.Today.Placement.Nodes))
 	p.printf("<p><strong>%s</strong></p>\n", p.premise())
 	for _, c := range p.subjects() {
 		p.printf("<p class=\"conclusion %s\">%s</p>\n", tone(c), p.conclusion(c))

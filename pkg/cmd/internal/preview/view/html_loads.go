@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/wording"
 )
 
 // maxNodeRows is how many nodes get a row each. More would not fit two printed pages.
@@ -93,7 +94,7 @@ func (p *page) skylines(columns []column) {
 		p.skyline("Pool "+p.quote(pool.Name), columns, func(name string) bool { return name == pool.Name })
 	}
 	if more > 0 {
-		p.skyline(count(more, "more pool"), columns, func(name string) bool {
+		p.skyline(wording.Count(more, "more pool"), columns, func(name string) bool {
 			return !slices.ContainsFunc(pools, func(pool report.Pool) bool { return pool.Name == name })
 		})
 	}
@@ -138,7 +139,7 @@ func height(load report.NodeLoad) int {
 }
 
 func describe(load report.NodeLoad) string {
-	text := fmt.Sprintf("%s: %s, CPU %d%%, memory %d%%", escapeHTML(load.Name), count(load.Pods, "pod"), load.CPU, load.Memory)
+	text := fmt.Sprintf("%s: %s, CPU %d%%, memory %d%%", escapeHTML(load.Name), wording.Count(load.Pods, "pod"), load.CPU, load.Memory)
 	if load.GPU != nil {
 		text += fmt.Sprintf(", GPUs %d%%", *load.GPU)
 	}

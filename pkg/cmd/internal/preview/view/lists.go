@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/wording"
 )
 
 // list is a titled list of workloads.
@@ -44,7 +45,7 @@ func (v *view) lists() []list {
 	}
 	for _, c := range v.subjects() {
 		if c.Error != "" {
-			lists = append(lists, list{title: "Error", entries: []entry{{"The rehearsal of " + v.quote(c.name) + " broke off:", v.quote(excerpt(c.Error))}}})
+			lists = append(lists, list{title: "Error", entries: []entry{{"The rehearsal of " + v.quote(c.name) + " broke off:", v.quote(wording.Truncate(c.Error, maxMessage))}}})
 		}
 	}
 	lists = append(lists, v.noteLists("Not covered", func(c column) []report.Note { return c.Coverage.NotCovered })...)
@@ -76,7 +77,7 @@ func (v *view) noteLists(title string, notesOf func(column) []report.Note) (list
 			remarks = append(remarks, remark{Note: note})
 		}
 		slices.SortStableFunc(remarks, func(a, b remark) int { return b.Pods - a.Pods })
-		lists = append(lists, v.list(title+" with "+series(names), remarks))
+		lists = append(lists, v.list(title+" with "+wording.Series(names), remarks))
 	}
 	return lists
 }
@@ -102,7 +103,7 @@ func (v *view) list(title string, remarks []remark) list {
 		result.entries = append(result.entries, v.entry(group))
 	}
 	if more > 0 {
-		result.more = fmt.Sprintf("And %s. %s lists them all.", count(len(slices.Concat(groups[len(shown):]...)), "more workload"), v.quote("-o json"))
+		result.more = fmt.Sprintf("And %s. %s lists them all.", wording.Count(len(slices.Concat(groups[len(shown):]...)), "more workload"), v.quote("-o json"))
 	}
 	return result
 }
@@ -111,15 +112,15 @@ func (v *view) entry(group []remark) entry {
 	var names []string
 	shown, more := capped(group, v.names)
 	for _, r := range shown {
-		names = append(names, fmt.Sprintf("%s (%s)", v.quote(r.Workload), count(r.Pods, "pod")))
+		names = append(names, fmt.Sprintf("%s (%s)", v.quote(r.Workload), wording.Count(r.Pods, "pod")))
 	}
 	if more > 0 {
-		names = append(names, count(more, "more workload"))
+		names = append(names, wording.Count(more, "more workload"))
 	}
 	first := group[0]
-	result := entry{subject: first.kind + series(names)}
+	result := entry{subject: first.kind + wording.Series(names)}
 	if first.Message != "" {
-		result.message = v.quote(excerpt(first.Message))
+		result.message = v.quote(wording.Truncate(first.Message, maxMessage))
 	}
 	if slices.ContainsFunc(group, func(r remark) bool { return r.Message != first.Message }) {
 		result.message = "For example: " + result.message
@@ -141,10 +142,10 @@ func (v *view) crowding() []list {
 			}
 			names, more := capped(names, v.names)
 			if more > 0 {
-				names = append(names, number(more)+" more")
+				names = append(names, wording.Number(more)+" more")
 			}
 			if len(names) > 0 {
-				l.entries = append(l.entries, entry{subject: where + series(names)})
+				l.entries = append(l.entries, entry{subject: where + wording.Series(names)})
 			}
 		}
 		add("All on one node: ", c.Placement.OnOneNode, v.Today.Placement.OnOneNode)

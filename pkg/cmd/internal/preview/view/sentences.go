@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/wording"
 )
 
 // premise says what the forecast is of.
@@ -17,14 +18,14 @@ func (v *view) premise() string {
 		var changes []string
 		note := func(n int, noun, verb string) {
 			if n > 0 {
-				changes = append(changes, count(n, noun)+" "+verb)
+				changes = append(changes, wording.Count(n, noun)+" "+verb)
 			}
 		}
 		note(v.WhatIf.AddedNodes, "node", "added")
 		note(v.WhatIf.RemovedNodes, "node", "removed")
 		note(v.WhatIf.AddedPods, "pod", "added")
 		if len(changes) > 0 {
-			premise += ", with " + series(changes)
+			premise += ", with " + wording.Series(changes)
 		}
 	}
 	return premise + "."
@@ -60,7 +61,7 @@ func (v *view) notes() []string {
 		}
 	}
 	if len(unfinished) > 0 {
-		notes = append(notes, fmt.Sprintf("There is no forecast (%s) for %s, whose rehearsal did not finish.", noForecast, series(unfinished)))
+		notes = append(notes, fmt.Sprintf("There is no forecast (%s) for %s, whose rehearsal did not finish.", noForecast, wording.Series(unfinished)))
 	}
 	if v.Runs > 1 {
 		return append(notes, fmt.Sprintf("Schedulers break ties at random. A range is the least and the most of %d runs.", v.Runs))
@@ -70,13 +71,13 @@ func (v *view) notes() []string {
 
 func (v *view) coverage(c column) string {
 	covered := c.Coverage
-	text := fmt.Sprintf("%s of %s in %s of %s", number(covered.RehearsedPods), count(covered.Pods, "pod"),
-		number(covered.RehearsedWorkloads), count(covered.Workloads, "workload"))
+	text := fmt.Sprintf("%s of %s in %s of %s", wording.Number(covered.RehearsedPods), wording.Count(covered.Pods, "pod"),
+		wording.Number(covered.RehearsedWorkloads), wording.Count(covered.Workloads, "workload"))
 	if covered.OutOfTime {
 		text += " before time ran out"
 	}
 	if covered.StayingPods > 0 {
-		text += fmt.Sprintf(", and left %s in place", count(covered.StayingPods, "other pod"))
+		text += fmt.Sprintf(", and left %s in place", wording.Count(covered.StayingPods, "other pod"))
 	}
 	return text + "."
 }
@@ -112,7 +113,7 @@ func harm(findings []report.Finding) string {
 			}
 		}
 		if workloads > 0 {
-			clauses = append(clauses, clause(count(pods, "pod"), count(workloads, "workload")))
+			clauses = append(clauses, clause(wording.Count(pods, "pod"), wording.Count(workloads, "workload")))
 		}
 	}
 	add(report.Unschedulable, false, func(pods, workloads string) string { return pods + " of " + workloads + " would stay Pending" })
@@ -122,13 +123,13 @@ func harm(findings []report.Finding) string {
 	add(report.Unschedulable, true, func(_, workloads string) string { return workloads + " could not scale up" })
 	add(report.Misplaced, true, func(_, workloads string) string { return workloads + " would scale up onto unsuitable nodes" })
 	add(report.TooSlow, false, func(_, workloads string) string { return "the scheduler would be far too slow for " + workloads })
-	return series(clauses)
+	return wording.Series(clauses)
 }
 
 func (v *view) nodesUsed(c column) string {
 	used := countRange(c.spans().NodesUsed, "node")
 	if len(v.candidates) == 0 || !v.baseline.finished() {
-		return fmt.Sprintf("%s where the cluster uses %s today", used, number(v.Today.Placement.NodesUsed))
+		return fmt.Sprintf("%s where the cluster uses %s today", used, wording.Number(v.Today.Placement.NodesUsed))
 	}
 	if c.spans().NodesUsed == v.baseline.spans().NodesUsed {
 		return used + ", as the baseline does"
@@ -143,9 +144,9 @@ func (v *view) risk(c column) string {
 	case !v.baseline.finished() || crowded.Max <= v.baseline.spans().OnOneNode.Max:
 		return ""
 	case crowded.Min < crowded.Max:
-		return fmt.Sprintf(", but up to %s could have all replicas on one node%s", count(crowded.Max, "workload"), v.crowdedExamples(c, crowded.Max))
+		return fmt.Sprintf(", but up to %s could have all replicas on one node%s", wording.Count(crowded.Max, "workload"), v.crowdedExamples(c, crowded.Max))
 	default:
-		return fmt.Sprintf(", but %s would have all replicas on one node%s", count(crowded.Max, "workload"), v.crowdedExamples(c, crowded.Max))
+		return fmt.Sprintf(", but %s would have all replicas on one node%s", wording.Count(crowded.Max, "workload"), v.crowdedExamples(c, crowded.Max))
 	}
 }
 
@@ -161,9 +162,9 @@ func (v *view) crowdedExamples(c column, total int) string {
 	case 0:
 		return ""
 	case total:
-		return " (" + series(names) + ")"
+		return " (" + wording.Series(names) + ")"
 	default:
-		return " (such as " + series(names) + ")"
+		return " (such as " + wording.Series(names) + ")"
 	}
 }
 
