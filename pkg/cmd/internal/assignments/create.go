@@ -13,8 +13,8 @@ import (
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/connect"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/exit"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/load"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/assignments/crosscheck"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/input"
 )
 
@@ -37,7 +37,7 @@ func addCreationFlags(command *cobra.Command) creation {
 
 // run creates an object unless this is a dry run. It prints the object as written, which can be kept in a repository.
 func (c creation) run(object input.Object) error {
-	if problems := load.GroupOrRule(object); len(problems) > 0 {
+	if problems := crosscheck.Errors(object); len(problems) > 0 {
 		var causes []error
 		for _, problem := range problems {
 			causes = append(causes, errors.New(problem.String()))
@@ -65,7 +65,7 @@ func (c creation) run(object input.Object) error {
 func (c creation) print(object input.Object) error {
 	w := c.command.OutOrStdout()
 	if *c.format == printer.FormatText && !*c.dryRun {
-		return printer.Text(w, load.KindOf(object)+" "+object.GetName()+" created")
+		return printer.Text(w, crosscheck.KindOf(object)+" "+object.GetName()+" created")
 	}
 	return printer.Data(w, object, *c.format)
 }
@@ -80,7 +80,7 @@ func createObject(ctx context.Context, c *connect.Clients, object input.Object) 
 	case *clusterRule:
 		_, err = c.Assignments.ClusterPodAssignmentRules().Create(ctx, object, options)
 	}
-	kind := load.KindOf(object)
+	kind := crosscheck.KindOf(object)
 	switch {
 	case err == nil:
 		return nil

@@ -11,6 +11,7 @@ import (
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/exit"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/assignments/crosscheck"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/filecheck"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/input"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
@@ -37,7 +38,7 @@ func (r Reader) Check(env revisions.Environment, paths ...string) []filecheck.Ve
 		verdicts = append(verdicts, filecheck.Configs(ctx, contents.Configs, env)...)
 	}
 	if r.Options.Wants != input.Configs {
-		verdicts = append(verdicts, checkAssignments(contents.Assignments, verdicts)...)
+		verdicts = append(verdicts, crosscheck.Files(contents.Assignments, verdicts)...)
 	}
 	if ctx.Err() != nil {
 		return []filecheck.Verdict{filecheck.Unreadable(input.Failure{File: paths[0], Err: fmt.Errorf("interrupted: %w", ctx.Err())})}

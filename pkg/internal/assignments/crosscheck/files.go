@@ -1,4 +1,4 @@
-package load
+package crosscheck
 
 import (
 	"slices"
@@ -8,9 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	assignmentsv1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/assignments"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/assignments/crosscheck"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/assignments/nodes"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/assignments/rules"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/filecheck"
@@ -18,11 +17,11 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/schedconfig"
 )
 
-// checkAssignments checks groups and rules against one another, and against the configs among the other verdicts.
-func checkAssignments(assignments []input.Assignment, others []filecheck.Verdict) (verdicts []filecheck.Verdict) {
-	var world crosscheck.World
-	for _, a := range assignments {
-		if group, ok := a.Object.(*assignmentsv1alpha1.NodeAssignmentGroup); ok {
+// Files checks groups and rules against one another, and against the configs among the other verdicts.
+func Files(read []input.Assignment, others []filecheck.Verdict) (verdicts []filecheck.Verdict) {
+	var world World
+	for _, a := range read {
+		if group, ok := a.Object.(*v1alpha1.NodeAssignmentGroup); ok {
 			world.Groups = append(world.Groups, group)
 		}
 	}
@@ -31,10 +30,10 @@ func checkAssignments(assignments []input.Assignment, others []filecheck.Verdict
 			world.Profiles = append(world.Profiles, v.Revision.Profiles...)
 		}
 	}
-	for _, a := range assignments {
+	for _, a := range read {
 		v := filecheck.Verdict{File: a.File, Kind: KindOf(a.Object), Name: a.Object.GetName(), Assignment: a.Object, Warnings: []filecheck.Finding{}}
 		v.Source = filecheck.SourceOf(a.File) + " (" + strings.TrimSpace(v.Kind+" "+v.Name) + ")"
-		if v.Errors = filecheck.Findings(schedconfig.JoinProblems(a.Errors, GroupOrRule(a.Object))); len(v.Errors) == 0 {
+		if v.Errors = filecheck.Findings(schedconfig.JoinProblems(a.Errors, Errors(a.Object))); len(v.Errors) == 0 {
 			v.Warnings = filecheck.Findings(doubts(a.Object, world))
 		}
 		verdicts = append(verdicts, v)
@@ -43,28 +42,28 @@ func checkAssignments(assignments []input.Assignment, others []filecheck.Verdict
 }
 
 // doubts returns the warnings of a node group or a pod rule that has no errors.
-func doubts(object input.Object, world crosscheck.World) []schedconfig.Problem {
+func doubts(object input.Object, world World) []schedconfig.Problem {
 	switch object := object.(type) {
-	case *assignmentsv1alpha1.NodeAssignmentGroup:
-		return crosscheck.Group(object, nil, time.Time{})
-	case *assignmentsv1alpha1.PodAssignmentRule:
-		return crosscheck.Rule(object.Spec, world)
-	case *assignmentsv1alpha1.ClusterPodAssignmentRule:
-		return crosscheck.Rule(object.Spec, world)
+	case *v1alpha1.NodeAssignmentGroup:
+		return Group(object, nil, time.Time{})
+	case *v1alpha1.PodAssignmentRule:
+		return Rule(object.Spec, world)
+	case *v1alpha1.ClusterPodAssignmentRule:
+		return Rule(object.Spec, world)
 	default:
 		return nil
 	}
 }
 
-// GroupOrRule returns the errors of a node group or a pod rule.
-func GroupOrRule(object input.Object) []schedconfig.Problem {
+// Errors returns the errors of a node group or a pod rule.
+func Errors(object input.Object) []schedconfig.Problem {
 	var errs field.ErrorList
 	switch object := object.(type) {
-	case *assignmentsv1alpha1.NodeAssignmentGroup:
+	case *v1alpha1.NodeAssignmentGroup:
 		errs = nodes.Check(object)
-	case *assignmentsv1alpha1.PodAssignmentRule:
+	case *v1alpha1.PodAssignmentRule:
 		errs = slices.Concat(checkRuleName(object), checkNamespace(object.Namespace), rules.Check(object.Spec, true))
-	case *assignmentsv1alpha1.ClusterPodAssignmentRule:
+	case *v1alpha1.ClusterPodAssignmentRule:
 		errs = slices.Concat(checkRuleName(object), rules.Check(object.Spec, false))
 	}
 	var problems []schedconfig.Problem
