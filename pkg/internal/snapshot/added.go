@@ -27,7 +27,8 @@ const maxAmount = 1 << 60
 
 var (
 	// addable are the kinds that a what-if uses.
-	addable = sets.New("Pod", "Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "CronJob", "Node", "Service", "Namespace")
+	addable = sets.New("Pod", "Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "CronJob", "Node", "Service", "Namespace",
+		"PersistentVolumeClaim", "PersistentVolume", "StorageClass", "PriorityClass", "RuntimeClass", "LimitRange", "ResourceClaim", "ResourceClaimTemplate")
 
 	errAddsNothing = errors.New("adds nothing; give a node, a pod, or a Deployment, ReplicaSet, StatefulSet, DaemonSet, Job or CronJob that makes at least one pod")
 )
@@ -76,8 +77,8 @@ func ReadObjects(ctx context.Context, paths []string, stdin io.Reader) ([]runtim
 // countOf says how many pods or nodes an addable object stands for, and which field says so. A DaemonSet counts as one.
 func countOf(object apiObject) (field string, count int32) {
 	switch object := object.(type) {
-	case *corev1.Service, *corev1.Namespace:
-		return "", 0
+	case *corev1.Pod, *corev1.Node, *appsv1.DaemonSet:
+		return "", 1
 	case *appsv1.Deployment:
 		return "spec.replicas", *object.Spec.Replicas
 	case *appsv1.ReplicaSet:
@@ -89,7 +90,7 @@ func countOf(object apiObject) (field string, count int32) {
 	case *batchv1.CronJob:
 		return "spec.jobTemplate.spec.parallelism", ptr.Deref(object.Spec.JobTemplate.Spec.Parallelism, 1)
 	default:
-		return "", 1
+		return "", 0
 	}
 }
 

@@ -21,7 +21,7 @@ func DefaultPod(pod *corev1.Pod) {
 	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
 		for i := range containers {
 			container := &containers[i]
-			fillIn(&container.Resources.Requests, container.Resources.Limits)
+			FillIn(&container.Resources.Requests, container.Resources.Limits)
 			for j := range container.Ports {
 				port := &container.Ports[j]
 				port.Protocol = cmp.Or(port.Protocol, corev1.ProtocolTCP)
@@ -38,8 +38,8 @@ func DefaultPod(pod *corev1.Pod) {
 				delete(sum, name)
 			}
 		}
-		fillIn(&spec.Resources.Requests, sum)
-		fillIn(&spec.Resources.Requests, spec.Resources.Limits)
+		FillIn(&spec.Resources.Requests, sum)
+		FillIn(&spec.Resources.Requests, spec.Resources.Limits)
 	}
 	if priority, builtin := systemPriorities[spec.PriorityClassName]; builtin {
 		orElse(&spec.Priority, priority)
@@ -99,14 +99,17 @@ func orElse[T any](field **T, value T) {
 	}
 }
 
-func fillIn(list *corev1.ResourceList, from corev1.ResourceList) {
-	for name, quantity := range from {
-		if _, set := (*list)[name]; set {
-			continue
+// FillIn gives a list the resources that it lacks, each from the first of the others that has it.
+func FillIn(list *corev1.ResourceList, others ...corev1.ResourceList) {
+	for _, from := range others {
+		for name, quantity := range from {
+			if _, set := (*list)[name]; set {
+				continue
+			}
+			if *list == nil {
+				*list = corev1.ResourceList{}
+			}
+			(*list)[name] = quantity.DeepCopy()
 		}
-		if *list == nil {
-			*list = corev1.ResourceList{}
-		}
-		(*list)[name] = quantity.DeepCopy()
 	}
 }

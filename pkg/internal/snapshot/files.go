@@ -130,9 +130,13 @@ func (f *Files) KubernetesVersion() *version.Version {
 	return f.newestKubelet
 }
 
+// Saved implements Source.
+func (f *Files) Saved() bool { return true }
+
 // HasWorkloads says whether there is a pod, or a controller from whose template a rehearsal would make one.
 func (f *Files) HasWorkloads() bool {
-	kinds := []schema.GroupKind{podKind.GroupKind(), {Kind: "ReplicationController"}, {Group: appsv1.GroupName, Kind: "ReplicaSet"}, {Group: appsv1.GroupName, Kind: "StatefulSet"}}
+	kinds := []schema.GroupKind{podKind.GroupKind(), {Kind: "ReplicationController"}, {Group: appsv1.GroupName, Kind: "ReplicaSet"}, {Group: appsv1.GroupName, Kind: "StatefulSet"},
+		{Group: appsv1.GroupName, Kind: "Deployment"}, {Group: "batch", Kind: "Job"}, {Group: "batch", Kind: "CronJob"}}
 	return slices.ContainsFunc(kinds, func(kind schema.GroupKind) bool { return len(f.kinds[kind]) > 0 })
 }
 

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	assignmentsv1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
 )
@@ -28,8 +29,6 @@ const (
 	clusterScoped traits = 1 << iota
 	// required kinds are those without which every forecast would be wrong.
 	required
-	// notWritten kinds are read from files, but no scheduler lists them.
-	notWritten
 	// dispensable kinds are those that a rehearsal of a live cluster may be forbidden to list.
 	dispensable
 )
@@ -45,10 +44,10 @@ var knownKinds = []knownKind{
 	{"", "PersistentVolume", "v1", clusterScoped},
 	{"apps", "ReplicaSet", "v1", required},
 	{"apps", "StatefulSet", "v1", required},
-	{"apps", "Deployment", "v1", notWritten},
-	{"apps", "DaemonSet", "v1", notWritten},
+	{"apps", "Deployment", "v1", dispensable},
+	{"apps", "DaemonSet", "v1", dispensable},
 	{"batch", "Job", "v1", dispensable},
-	{"batch", "CronJob", "v1", notWritten},
+	{"batch", "CronJob", "v1", dispensable},
 	{"policy", "PodDisruptionBudget", "v1", 0},
 	{"storage.k8s.io", "StorageClass", "v1", clusterScoped},
 	{"storage.k8s.io", "CSINode", "v1", clusterScoped},
@@ -56,14 +55,19 @@ var knownKinds = []knownKind{
 	{"storage.k8s.io", "CSIStorageCapacity", "v1", 0},
 	{"storage.k8s.io", "VolumeAttachment", "v1", clusterScoped},
 	{"resource.k8s.io", "ResourceClaim", "", 0},
+	{"resource.k8s.io", "ResourceClaimTemplate", "", dispensable},
 	{"resource.k8s.io", "ResourceSlice", "", clusterScoped},
 	{"resource.k8s.io", "DeviceClass", "", clusterScoped},
 	{"resource.k8s.io", "DeviceTaintRule", "", clusterScoped},
 	{"resource.k8s.io", "PodSchedulingContext", "", 0},
-	{"scheduling.k8s.io", "PriorityClass", "v1", clusterScoped | notWritten},
+	{"scheduling.k8s.io", "PriorityClass", "v1", clusterScoped | dispensable},
+	{"node.k8s.io", "RuntimeClass", "v1", clusterScoped | dispensable},
+	{"", "LimitRange", "v1", dispensable},
 	{"scheduling.k8s.io", "Workload", "", 0},
 	{"scheduling.k8s.io", "PodGroup", "", 0},
 	{v1alpha1.GroupName, names.ConfigKind, "", clusterScoped | dispensable},
+	{assignmentsv1alpha1.GroupName, "PodAssignmentRule", "", dispensable},
+	{assignmentsv1alpha1.GroupName, "ClusterPodAssignmentRule", "", clusterScoped | dispensable},
 }
 
 var (

@@ -123,6 +123,8 @@ func (l *live) page(ctx context.Context, resource schema.GroupVersionResource, o
 
 func (l *live) Gaps() []string { return nil }
 
+func (l *live) Saved() bool { return false }
+
 func (l *live) Resources(ctx context.Context) ([]*metav1.APIResourceList, error) {
 	// The discovery client takes no context.
 	var lists []*metav1.APIResourceList

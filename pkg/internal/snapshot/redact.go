@@ -5,6 +5,7 @@ import (
 	"maps"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -14,13 +15,20 @@ import (
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	volumehelpers "k8s.io/component-helpers/storage/volume"
 
+	assignmentsv1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/schedconfig"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
 )
 
 // readAnnotations are those that kube-scheduler or a rehearsal reads.
 var readAnnotations = sets.New(
-	"deployment.kubernetes.io/revision",
+	RevisionAnnotation,
+	DefaultClassAnnotation,
+	appsv1.DeprecatedTemplateGeneration,
+	v1alpha1.RehearsalAnnotation,
+	v1alpha1.BoundByCreatorAnnotation,
+	assignmentsv1alpha1.AppliedRulesAnnotation,
 	"resource.kubernetes.io/extended-resource-claim",
 	corev1.MirrorPodAnnotationKey,
 	corev1.BetaStorageClassAnnotation,
@@ -33,12 +41,13 @@ var readAnnotations = sets.New(
 
 // privateFields are where drivers' settings, which can hold credentials, and a cluster's addresses are.
 var privateFields = map[string][]string{
-	"Node":             {"spec.providerID", "spec.podCIDR", "spec.podCIDRs", "status.addresses", "status.daemonEndpoints"},
-	"PersistentVolume": {"spec.csi.volumeAttributes", "spec.flexVolume.options", "spec.mountOptions", "status.message"},
-	"StorageClass":     {"parameters", "mountOptions"},
-	"VolumeAttachment": {"spec.source.inlineVolumeSpec", "status.attachmentMetadata", "status.attachError", "status.detachError"},
-	"DeviceClass":      {"spec.config"},
-	"ResourceClaim":    {"spec.devices.config", "status.allocation.devices.config", "status.devices"},
+	"Node":                  {"spec.providerID", "spec.podCIDR", "spec.podCIDRs", "status.addresses", "status.daemonEndpoints"},
+	"PersistentVolume":      {"spec.csi.volumeAttributes", "spec.flexVolume.options", "spec.mountOptions", "status.message"},
+	"StorageClass":          {"parameters", "mountOptions"},
+	"VolumeAttachment":      {"spec.source.inlineVolumeSpec", "status.attachmentMetadata", "status.attachError", "status.detachError"},
+	"DeviceClass":           {"spec.config"},
+	"ResourceClaimTemplate": {"spec.spec.devices.config"},
+	"ResourceClaim":         {"spec.devices.config", "status.allocation.devices.config", "status.devices"},
 }
 
 // redact returns an object, as untyped JSON, without what should not be shown to others.

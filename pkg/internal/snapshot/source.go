@@ -23,6 +23,8 @@ type Source interface {
 	// Gaps returns a full sentence for each sign that objects are missing, such as a list without its last page. It
 	// does not compare objects with one another. A live cluster has none.
 	Gaps() []string
+	// Saved is true of files, which may lack objects that the cluster had.
+	Saved() bool
 }
 
 // List is the objects of one kind.

@@ -1,6 +1,8 @@
 package snapshot
 
 import (
+	"bytes"
+	"encoding/json"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -9,11 +11,15 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/guard"
 )
 
 // trim removes what no scheduler reads.
 func trim(object apiObject) {
+	if pod, ok := object.(*corev1.Pod); ok && pod.Spec.NodeName != "" && slices.ContainsFunc(pod.ManagedFields, setsNodeName) {
+		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.BoundByCreatorAnnotation, "true")
+	}
 	trimMetadata(object)
 	if template := templateOf(object); template != nil {
 		trimMetadata(template)
@@ -22,7 +28,7 @@ func trim(object apiObject) {
 	switch object := object.(type) {
 	case *corev1.Pod:
 		trimPodSpec(&object.Spec)
-		trimPodStatus(&object.Status)
+		trimPodStatus(object)
 	case *corev1.Node:
 		trimNodeStatus(&object.Status)
 	case *corev1.Service:
@@ -32,16 +38,49 @@ func trim(object apiObject) {
 	case *appsv1.ReplicaSet:
 		object.Status = appsv1.ReplicaSetStatus{ObservedGeneration: object.Status.ObservedGeneration, Replicas: object.Status.Replicas}
 	case *appsv1.StatefulSet:
-		object.Status = appsv1.StatefulSetStatus{ObservedGeneration: object.Status.ObservedGeneration, Replicas: object.Status.Replicas}
+		object.Status = appsv1.StatefulSetStatus{ObservedGeneration: object.Status.ObservedGeneration, Replicas: object.Status.Replicas, UpdateRevision: object.Status.UpdateRevision}
 	case *appsv1.Deployment:
-		object.Status = appsv1.DeploymentStatus{}
+		object.Status = appsv1.DeploymentStatus{ObservedGeneration: object.Status.ObservedGeneration, Replicas: object.Status.Replicas}
 	case *appsv1.DaemonSet:
-		object.Status = appsv1.DaemonSetStatus{}
+		object.Status = appsv1.DaemonSetStatus{CurrentNumberScheduled: object.Status.CurrentNumberScheduled}
 	case *batchv1.Job:
-		object.Status = batchv1.JobStatus{}
+		object.Status = batchv1.JobStatus{Active: object.Status.Active, Succeeded: object.Status.Succeeded, Conditions: object.Status.Conditions}
+		for i, condition := range object.Status.Conditions {
+			object.Status.Conditions[i] = batchv1.JobCondition{Type: condition.Type, Status: condition.Status}
+		}
+	case *batchv1.CronJob:
+		object.Status = batchv1.CronJobStatus{}
 	case *policyv1.PodDisruptionBudget:
 		object.Status.Conditions = nil
 	}
+}
+
+// setsNodeName says whether a manager has written a pod's nodeName. A scheduler's binding leaves no such entry.
+func setsNodeName(entry metav1.ManagedFieldsEntry) bool {
+	var fields struct {
+		Spec struct {
+			NodeName *struct{} `json:"f:nodeName"`
+		} `json:"f:spec"`
+	}
+	return entry.Subresource == "" && entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte("f:nodeName")) &&
+		json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) == nil && fields.Spec.NodeName != nil
+}
+
+// resizing returns the statuses of the containers that do not have what their specs request. A scheduler counts the larger.
+func resizing(containers []corev1.Container, statuses []corev1.ContainerStatus) (kept []corev1.ContainerStatus) {
+	for _, status := range statuses {
+		i := slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == status.Name })
+		differs := func(has corev1.ResourceList) bool {
+			return slices.ContainsFunc([]corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory}, func(name corev1.ResourceName) bool {
+				amount, reported := has[name]
+				return reported && amount.Cmp(containers[i].Resources.Requests[name]) != 0
+			})
+		}
+		if i >= 0 && status.Resources != nil && (differs(status.Resources.Requests) || differs(status.AllocatedResources)) {
+			kept = append(kept, corev1.ContainerStatus{Name: status.Name, Resources: status.Resources, AllocatedResources: status.AllocatedResources})
+		}
+	}
+	return kept
 }
 
 // templateOf is nil for an object that makes no pods.
@@ -115,19 +154,21 @@ func affectsPlacement(v *corev1.VolumeSource) bool {
 		v.Cinder != nil || v.VsphereVolume != nil || v.PortworxVolume != nil || v.RBD != nil || v.ISCSI != nil
 }
 
-func trimPodStatus(status *corev1.PodStatus) {
+func trimPodStatus(pod *corev1.Pod) {
+	status := &pod.Status
 	var conditions []corev1.PodCondition
 	for _, condition := range status.Conditions {
 		switch {
 		case condition.Type == corev1.PodScheduled && condition.Status != corev1.ConditionTrue:
 			conditions = append(conditions, condition)
-		case condition.Type == corev1.PodReady || condition.Type == corev1.DisruptionTarget:
+		case condition.Type == corev1.PodReady || condition.Type == corev1.DisruptionTarget || condition.Type == corev1.PodResizePending:
 			conditions = append(conditions, corev1.PodCondition{Type: condition.Type, Status: condition.Status, Reason: condition.Reason})
 		}
 	}
 	*status = corev1.PodStatus{
 		Phase: status.Phase, Conditions: conditions, NominatedNodeName: status.NominatedNodeName, StartTime: status.StartTime,
-		QOSClass: status.QOSClass, ResourceClaimStatuses: status.ResourceClaimStatuses,
+		ContainerStatuses: resizing(pod.Spec.Containers, status.ContainerStatuses), InitContainerStatuses: resizing(pod.Spec.InitContainers, status.InitContainerStatuses),
+		Resize: status.Resize, QOSClass: status.QOSClass, ResourceClaimStatuses: status.ResourceClaimStatuses,
 		ExtendedResourceClaimStatus:          status.ExtendedResourceClaimStatus,
 		NodeAllocatableResourceClaimStatuses: status.NodeAllocatableResourceClaimStatuses,
 	}

@@ -49,7 +49,7 @@ func Write(ctx context.Context, w io.Writer, source Source, options WriteOptions
 		if resource.Version == "" {
 			resource.Version = newestVersion(served, resource.GroupResource())
 		}
-		if k.is(notWritten) || resource.Version == "" {
+		if resource.Version == "" {
 			continue
 		}
 		list, err := source.List(ctx, resource)

@@ -20,6 +20,12 @@ const (
 	// ApprovedRevisionAnnotation holds the ID of one revision, which goes ahead whatever its rehearsal finds.
 	// The revision must still pass its canary.
 	ApprovedRevisionAnnotation = GroupName + "/approved-revision"
+
+	// RehearsalAnnotation, set to Skip on a workload, a pod or a namespace, leaves its pods out of previews and rehearsals.
+	RehearsalAnnotation = GroupName + "/rehearsal"
+
+	// BoundByCreatorAnnotation marks, in a snapshot, a pod whose creator set its nodeName.
+	BoundByCreatorAnnotation = GroupName + "/bound-by-creator"
 )
 
 // KubeSchedulerOperatorConfig runs one kube-scheduler Deployment. The config named "cluster" is the primary

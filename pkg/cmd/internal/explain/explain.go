@@ -14,7 +14,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/connect"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/simulate"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/explain"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/lineup"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/local"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
@@ -75,7 +75,7 @@ func run(command *cobra.Command, flags *simulate.Flags, name string) (*report.Ex
 		}
 	}
 	ctx := command.Context()
-	subject, err := simulation.FindSubject(ctx, cluster.Source, types.NamespacedName{Namespace: namespace, Name: name})
+	subject, err := explain.FindSubject(ctx, cluster.Source, types.NamespacedName{Namespace: namespace, Name: name})
 	if err != nil {
 		return nil, err
 	}
@@ -89,14 +89,14 @@ func run(command *cobra.Command, flags *simulate.Flags, name string) (*report.Ex
 	return rehearse(ctx, cluster, subject, schedulers)
 }
 
-func rehearse(ctx context.Context, cluster *simulate.Cluster, subject simulation.Subject, schedulers lineup.Schedulers) (*report.Explanation, error) {
+func rehearse(ctx context.Context, cluster *simulate.Cluster, subject explain.Subject, schedulers lineup.Schedulers) (*report.Explanation, error) {
 	programs, err := cluster.Programs(schedulers.Serving)
 	if err != nil {
 		return nil, err
 	}
-	options := simulation.ExplainOptions{Scores: &simulation.ScoreLog{}, Warn: cluster.WarnOfPrevious}
+	options := explain.Options{Scores: &explain.ScoreLog{}, Warn: cluster.WarnOfPrevious}
 	if subject.Pod.Spec.NodeName != "" {
-		programs[0].Args, programs[0].Log = append(programs[0].Args, simulation.ScoreLogFlag), options.Scores
+		programs[0].Args, programs[0].Log = append(programs[0].Args, explain.ScoreLogFlag), options.Scores
 	}
 	if previous := schedulers.Previous; previous != nil {
 		more, err := cluster.Programs(previous.Entry)
@@ -105,9 +105,9 @@ func rehearse(ctx context.Context, cluster *simulate.Cluster, subject simulation
 		}
 		programs, options.Previous = append(programs, more...), report.PreviousChoice{Config: previous.Config, Revision: previous.ID}
 	}
-	here, err := local.Stage(subject.Source, programs)
+	here, err := local.Setup(subject.Source, programs)
 	if err != nil {
 		return nil, err
 	}
-	return simulation.Explain(ctx, here, subject, options)
+	return explain.Run(ctx, here, subject, options)
 }

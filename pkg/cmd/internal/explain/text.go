@@ -32,6 +32,9 @@ func printText(w io.Writer, explanation *report.Explanation) (err error) {
 		t.previous()
 	case report.FitsNow:
 		t.line("Pod %s has no node yet, but would fit now: %s chooses %s.", t.Pod, t.scheduler(), t.Choice)
+		if len(t.Victims) > 0 {
+			t.line("It would first preempt %s.", wording.Series(t.Victims))
+		}
 		t.line("If it stays Pending, check that a scheduler for %s is running, and with this configuration.", t.Profile)
 	case report.Refused:
 		err = t.refused()

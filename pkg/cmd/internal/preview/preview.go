@@ -6,6 +6,8 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,6 +20,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/preview/view"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/input"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/cluster"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/lineup"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/local"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
@@ -39,6 +42,7 @@ type preview struct {
 
 	add          []string
 	withoutNodes string
+	scale, optIn []string
 }
 
 // NewCommand returns the command.
@@ -51,7 +55,7 @@ of the cluster that is held in memory, so this only reads, and needs no operator
 with the scheduler in use. Without a file, it compares the three presets.
 
 The exit code is 0 if every file is Safe. It is 1 if one is Harmful, or DoesNotFit because a pod has no place
-after --add or --without-nodes. It is 2 if a file is Inconclusive, or on an error.
+after --add, --scale or --without-nodes. It is 2 if a file is Inconclusive, or on an error.
 
 ` + load.FileHelp,
 		Example: `  kube-scheduler-operator preview examples/bin-packing.yaml
@@ -64,9 +68,12 @@ after --add or --without-nodes. It is 2 if a file is Inconclusive, or on an erro
 	flags := command.Flags()
 	flags.StringVar((*string)(&p.options.Scenario), "scenario", string(report.Restart), "restart replaces one workload's pods after another; repack places all pods on an empty cluster")
 	flags.IntVar(&p.options.Runs, "runs", 1, "how often to repeat the scenario, since schedulers break ties at random")
-	flags.DurationVar(&p.options.Limit, "timeout", 10*time.Minute, "how long one run of one scheduler may take")
+	flags.DurationVar(&p.options.Limit, "timeout", 10*time.Minute, "how long the whole command may take")
+	flags.BoolVar(&p.options.NoForecast, "no-forecast", false, "stop at the verdict")
 	flags.StringArrayVar(&p.add, "add", nil, "a file with workloads or nodes to add first; may be repeated")
 	flags.StringVar(&p.withoutNodes, "without-nodes", "", "a label selector for nodes to remove first")
+	flags.StringArrayVar(&p.scale, "scale", nil, "more replicas to try, as [NAMESPACE/]KIND/NAME=+N; may be repeated")
+	flags.StringSliceVar(&p.optIn, "opt-in", nil, "namespaces that will opt in to pod rules, or * for all")
 
 	command.RunE = func(command *cobra.Command, files []string) error {
 		if err := p.checkUsage(files); err != nil {
@@ -88,6 +95,14 @@ after --add or --without-nodes. It is 2 if a file is Inconclusive, or on an erro
 }
 
 func (p *preview) checkUsage(files []string) (err error) {
+	for _, value := range p.scale {
+		workload, count, _ := strings.Cut(value, "=+")
+		more, err := strconv.Atoi(count)
+		if err != nil || more < 1 || more > cluster.MaxAddedPods {
+			return exit.Usagef("--scale must be as in deployment/web=+3, with at most %d more replicas, and is %q", cluster.MaxAddedPods, value)
+		}
+		p.options.WhatIf.Scale = append(p.options.WhatIf.Scale, cluster.Scale{Workload: workload, More: more})
+	}
 	paths := slices.Concat(files, p.add, p.flags.Snapshots, []string{p.flags.Against})
 	switch {
 	case p.options.Scenario != report.Restart && p.options.Scenario != report.Repack:
@@ -103,50 +118,63 @@ func (p *preview) checkUsage(files []string) (err error) {
 	case p.withoutNodes == "":
 		return exit.Usagef("--without-nodes needs a label selector, such as pool=spare")
 	}
-	if p.options.WithoutNodes, err = labels.Parse(p.withoutNodes); err != nil {
+	if p.options.WhatIf.WithoutNodes, err = labels.Parse(p.withoutNodes); err != nil {
 		return exit.Usagef("--without-nodes: %v", err)
 	}
 	return nil
 }
 
+// prepare reads all files. It has no more time than the whole command.
+func (p *preview) prepare(ctx context.Context, files []string) (from *simulate.Cluster, compared lineup.Comparison, err error) {
+	timed, cancel := context.WithCancelCause(ctx)
+	defer time.AfterFunc(p.options.Limit, func() { cancel(simulation.ErrOutOfTime) }).Stop()
+	p.command.SetContext(timed)
+	defer func() {
+		if p.command.SetContext(ctx); err != nil && errors.Is(context.Cause(timed), simulation.ErrOutOfTime) {
+			err = errors.New("time ran out while the cluster was being read; allow more with --timeout")
+		}
+	}()
+	if p.options.WhatIf.Add, err = snapshot.ReadObjects(timed, p.add, p.command.InOrStdin()); err != nil {
+		return nil, compared, err
+	}
+	if from, err = p.flags.Open(p.command); err != nil {
+		return nil, compared, err
+	}
+	if saved, ok := from.Source.(*snapshot.Files); ok && !saved.HasWorkloads() && len(p.add) == 0 {
+		return nil, compared, errors.New("the snapshot has no pods, so there is nothing to test; save the cluster's pods beside its nodes, or name workloads with --add")
+	}
+	compared, err = lineup.Compare(timed, &from.Cluster, files, p.flags.Name, p.optIn)
+	return from, compared, err
+}
+
 func (p *preview) rehearse(ctx context.Context, files []string) (*report.Report, error) {
-	var err error
-	if p.options.Add, err = snapshot.ReadObjects(ctx, p.add, p.command.InOrStdin()); err != nil {
-		return nil, err
-	}
-	cluster, err := p.flags.Open(p.command)
+	deadline, options := time.Now().Add(p.options.Limit), &p.options
+	from, compared, err := p.prepare(ctx, files)
 	if err != nil {
 		return nil, err
 	}
-	if saved, ok := cluster.Source.(*snapshot.Files); ok && !saved.HasWorkloads() && len(p.add) == 0 {
-		return nil, errors.New("the snapshot has no pods, so there is nothing to test; save the cluster's pods beside its nodes, or name workloads with --add")
-	}
-	compared, err := lineup.Compare(ctx, &cluster.Cluster, files, p.flags.Name)
-	if err != nil {
-		return nil, err
-	}
-	bar := newProgress(p.command.ErrOrStderr(), p.options.Runs)
+	bar := newProgress(p.command.ErrOrStderr(), options.Runs)
 	defer bar.clear()
-	p.options.Progress = bar.show
+	options.Progress, options.Edit = bar.show, compared.Edit
 
 	if p.flags.InCluster {
-		job, err := cluster.Job(compared.Entries...)
+		job, err := from.Job(compared.Entries...)
 		if err != nil {
 			return nil, err
 		}
-		job.Options, job.Elsewhere = p.options, compared.Elsewhere
-		return job.Run(ctx, cluster.Clients.Kube.CoreV1())
+		job.Options, job.Elsewhere, job.Beside = *options, compared.Elsewhere, compared.Beside
+		return job.Run(ctx, from.Clients.Kube.CoreV1())
 	}
-	programs, err := cluster.Programs(compared.Entries...)
+	programs, err := from.Programs(compared.Entries...)
 	if err != nil {
 		return nil, err
 	}
-	here, err := local.Stage(cluster.Source, programs)
+	here, err := local.Setup(from.Source, programs)
 	if err != nil {
 		return nil, err
 	}
-	here.Elsewhere = compared.Elsewhere
-	return simulation.Run(ctx, here, p.options)
+	here.Elsewhere, here.Beside, options.Limit = compared.Elsewhere, compared.Beside, time.Until(deadline)
+	return simulation.Run(ctx, here, *options)
 }
 
 func (p *preview) print(w io.Writer, result *report.Report) error {

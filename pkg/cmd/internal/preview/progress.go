@@ -36,7 +36,10 @@ func (p *progress) show(now simulation.Progress) {
 	}
 	p.shownAt = time.Now()
 	line := fmt.Sprintf("Rehearsed %d of %d pods", now.Done, now.Pods)
-	if p.runs > 1 {
+	if now.Run > 0 {
+		line = fmt.Sprintf("Restarted %d of %d pods", now.Done, now.Pods)
+	}
+	if now.Run > 0 && p.runs > 1 {
 		line += fmt.Sprintf(" in run %d of %d", now.Run, p.runs)
 	}
 	p.print(line + " with " + printer.Escape(now.Label))

@@ -152,13 +152,17 @@ func (r *Revision) SchedulesLike(other *Revision) bool {
 // SchedulingDigest is the same for revisions that schedule alike.
 func (r *Revision) SchedulingDigest() string { return names.Hash(r.schedulingSettings()...) }
 
-// FilteringDigest is the same for revisions that differ only in scoring, and so accept the same nodes for every pod.
-func (r *Revision) FilteringDigest() string {
-	settings := r.schedulingSettings()
-	if config, err := schedconfig.WithoutScoring(r.Config); err == nil {
-		settings[0] = config
+// Filtering has, by profile, what decides which nodes a pod may take.
+func (r *Revision) Filtering() map[string]schedconfig.Filtering {
+	all, err := schedconfig.FilteringOf(r.Config, r.schedulingSettings()[1:]...)
+	if err != nil {
+		// Nothing is known then, but that the revision filters as it does itself.
+		all = map[string]schedconfig.Filtering{}
+		for _, profile := range r.Profiles {
+			all[profile] = schedconfig.Filtering{Digest: names.Hash(r.SchedulingDigest(), profile)}
+		}
 	}
-	return names.Hash(settings...)
+	return all
 }
 
 func (r *Revision) schedulingSettings() []string {

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
@@ -14,22 +13,6 @@ import (
 // Rename returns an effective file with other profile names and another lease, and nothing else changed.
 func Rename(effectiveYAML string, rename func(profile string) string, lease types.NamespacedName) (string, error) {
 	return rewrite(effectiveYAML, leaseFields(lease), func(file object) { renameProfiles(file, rename) })
-}
-
-// Detach returns an effective file for a scheduler that serves a rehearsal and nothing else: under other profile names,
-// at once, at full speed, and with no extender that could bind a real pod.
-func Detach(effectiveYAML string, rename func(profile string) string, kubeconfig string) (string, error) {
-	detached := object{
-		"leaderElection": object{"leaderElect": false}, "delayCacheUntilActive": false,
-		"clientConnection": object{"kubeconfig": kubeconfig, "qps": int64(-1), "contentType": runtime.ContentTypeProtobuf, "acceptContentTypes": ""},
-	}
-	return rewrite(effectiveYAML, detached, func(file object) {
-		renameProfiles(file, rename)
-		for _, extender := range objectsAt(file, "extenders") {
-			delete(extender, "bindVerb")
-			delete(extender, "preemptVerb")
-		}
-	})
 }
 
 func renameProfiles(file object, rename func(profile string) string) {

@@ -1,41 +1,78 @@
 package schedconfig
 
 import (
+	"cmp"
+	"encoding/json"
 	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/upstream"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
 )
 
-// scoringArgs are the plugins' arguments that only rank nodes.
-var scoringArgs = map[string][]string{
+// argsApart are the plugins' arguments that only rank nodes, or that Filtering has a field for.
+var argsApart = map[string][]string{
 	"NodeResourcesFit":                {"scoringStrategy"},
 	"NodeResourcesBalancedAllocation": {"resources"},
 	"InterPodAffinity":                {"hardPodAffinityWeight", "ignorePreferredTermsOfExistingPods"},
 	"VolumeBinding":                   {"shape"},
-	// Upstream's own default constraints are soft, so only a listed hard one counts.
-	"PodTopologySpread": {"defaultingType"},
+	"NodeAffinity":                    {"addedAffinity"},
+	// Upstream's own default constraints are soft, so only a listed one can refuse a node.
+	"PodTopologySpread": {"defaultingType", "defaultConstraints"},
 }
 
-// WithoutScoring returns an effective file without the settings that cannot change which nodes a pod may take. Two files
-// with the same result accept the same nodes for every pod. A setting that is not known here is kept.
-func WithoutScoring(effectiveYAML string) (string, error) {
-	return rewrite(effectiveYAML, nil, func(file object) {
-		for _, key := range []string{"percentageOfNodesToScore", "leaderElection", "clientConnection", "enableProfiling", "enableContentionProfiling"} {
-			delete(file, key)
+// Filtering is all that decides which nodes a profile lets a pod take. Two profiles with the same one accept the same nodes
+// for every pod.
+type Filtering struct {
+	// Digest stands for all but the next two fields. A setting that is not known here to bear only on scoring is part of it.
+	Digest string `json:"digest"`
+	// Affinity is the required addedAffinity, and Spread has the default constraints that can refuse a node.
+	Affinity *corev1.NodeSelector              `json:"affinity,omitempty"`
+	Spread   []corev1.TopologySpreadConstraint `json:"spread,omitempty"`
+	// Stock is true if the profile has upstream's default plugins and no others, and there is no extender.
+	Stock bool `json:"stock,omitempty"`
+}
+
+// FilteringOf returns that of each profile of an effective file. program is what else the scheduler's behaviour depends on.
+func FilteringOf(effectiveYAML string, program ...string) (map[string]Filtering, error) {
+	file := object{}
+	if err := utilyaml.Unmarshal([]byte(effectiveYAML), &file); err != nil {
+		return nil, err
+	}
+	profiles, all := objectsAt(file, "profiles"), map[string]Filtering{}
+	for _, key := range []string{"profiles", "percentageOfNodesToScore", "leaderElection", "clientConnection", "enableProfiling", "enableContentionProfiling"} {
+		delete(file, key)
+	}
+	for _, profile := range profiles {
+		var f Filtering
+		name, added := stringAt(profile, "schedulerName"), objectAt(entryNamed(profile, "pluginConfig", "NodeAffinity"), "args", "addedAffinity")
+		spread := objectAt(entryNamed(profile, "pluginConfig", "PodTopologySpread"), "args")
+		err := cmp.Or(convert(added["requiredDuringSchedulingIgnoredDuringExecution"], &f.Affinity), convert(spread["defaultConstraints"], &f.Spread))
+		if f.Spread = slices.DeleteFunc(f.Spread, func(s corev1.TopologySpreadConstraint) bool { return s.WhenUnsatisfiable == corev1.ScheduleAnyway }); len(f.Spread) == 0 {
+			f.Spread = nil
 		}
-		for _, profile := range objectsAt(file, "profiles") {
-			delete(profile, "percentageOfNodesToScore")
-			dropScorers(objectAt(profile, "plugins"))
-			profile["pluginConfig"] = slices.DeleteFunc(listAt(profile, "pluginConfig"), func(entry any) bool {
-				config, _ := entry.(object)
-				return len(dropScoringArgs(stringAt(config, "name"), objectAt(config, "args"))) == 0
-			})
-			dropEmpty(profile)
+		delete(profile, "schedulerName")
+		delete(profile, "percentageOfNodesToScore")
+		dropScorers(objectAt(profile, "plugins"))
+		profile["pluginConfig"] = slices.DeleteFunc(listAt(profile, "pluginConfig"), func(entry any) bool {
+			config, _ := entry.(object)
+			for _, key := range append([]string{"apiVersion", "kind"}, argsApart[stringAt(config, "name")]...) {
+				delete(objectAt(config, "args"), key)
+			}
+			return len(objectAt(config, "args")) == 0
+		})
+		dropEmpty(profile)
+		rest, restErr := json.Marshal([]object{file, profile})
+		if err := cmp.Or(err, restErr); err != nil {
+			return nil, err
 		}
-	})
+		f.Digest, f.Stock = names.Hash(append([]string{string(rest)}, program...)...), len(profile) == 0 && len(listAt(file, "extenders")) == 0
+		all[name] = f
+	}
+	return all, nil
 }
 
 func dropScorers(points object) {
@@ -60,30 +97,6 @@ func dropScorers(points object) {
 
 func onlyScores(plugin upstream.Plugin) bool {
 	return len(plugin.Points) > 0 && !slices.ContainsFunc(plugin.Points, func(point string) bool { return point != preScore && point != score })
-}
-
-// dropScoringArgs returns what is left.
-func dropScoringArgs(plugin string, args object) object {
-	for _, key := range append([]string{"apiVersion", "kind"}, scoringArgs[plugin]...) {
-		delete(args, key)
-	}
-	switch {
-	case plugin == "NodeAffinity":
-		delete(objectAt(args, "addedAffinity"), "preferredDuringSchedulingIgnoredDuringExecution")
-	case plugin == "PodTopologySpread" && args != nil:
-		args["defaultConstraints"] = slices.DeleteFunc(listAt(args, "defaultConstraints"), func(entry any) bool {
-			constraint, _ := entry.(object)
-			return stringAt(constraint, "whenUnsatisfiable") == string(corev1.ScheduleAnyway)
-		})
-	case scoringArgs[plugin] == nil:
-		return args // To another plugin, an empty value may mean something.
-	}
-	for _, key := range []string{"addedAffinity", "defaultConstraints"} {
-		if len(objectAt(args, key))+len(listAt(args, key)) == 0 {
-			delete(args, key)
-		}
-	}
-	return args
 }
 
 // dropEmpty removes the empty lists and objects among an object's fields. It does not look into lists.

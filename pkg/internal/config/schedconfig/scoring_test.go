@@ -1,18 +1,21 @@
 package schedconfig
 
-import "testing"
+import (
+	"reflect"
+	"testing"
+)
 
-func TestWithoutScoringKeepsExactlyWhatCanRefuseANode(t *testing.T) {
+func TestFilteringHasExactlyWhatCanRefuseANode(t *testing.T) {
 	const (
 		spread = "pluginConfig: [{name: PodTopologySpread, args: {defaultingType: List, defaultConstraints: [{maxSkew: 1, topologyKey: zone, whenUnsatisfiable: "
 		added  = "pluginConfig: [{name: NodeAffinity, args: {addedAffinity: {"
 	)
-	digest := func(profile string) string {
-		left, err := WithoutScoring("profiles: [{schedulerName: a, " + profile + "}]")
+	filtering := func(profile string) Filtering {
+		left, err := FilteringOf("profiles: [{schedulerName: a, " + profile + "}]")
 		if err != nil {
 			t.Fatal(err)
 		}
-		return left
+		return left["a"]
 	}
 	for profile, onlyScoring := range map[string]bool{
 		"percentageOfNodesToScore: 10": true,
@@ -31,7 +34,7 @@ func TestWithoutScoringKeepsExactlyWhatCanRefuseANode(t *testing.T) {
 		"pluginConfig: [{name: NodeResourcesFit, args: {ignoredResources: [example.com/x]}}]":   false,
 		"pluginConfig: [{name: Custom, args: {scoringStrategy: {}}}]":                           false,
 	} {
-		if same := digest(profile) == digest(""); same != onlyScoring {
+		if same := reflect.DeepEqual(filtering(profile), filtering("")); same != onlyScoring {
 			t.Errorf("%s: counts as scoring alone: %t, want %t", profile, same, onlyScoring)
 		}
 	}

@@ -1,6 +1,7 @@
 package podinfo
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -53,4 +54,27 @@ func Readiness(node *corev1.Node) corev1.NodeCondition {
 		return *ready
 	}
 	return corev1.NodeCondition{Status: corev1.ConditionUnknown, LastTransitionTime: node.CreationTimestamp}
+}
+
+// RequiredNodeAffinity is nil if a pod has none.
+func RequiredNodeAffinity(pod *corev1.Pod) *corev1.NodeSelector {
+	if pod.Spec.Affinity == nil || pod.Spec.Affinity.NodeAffinity == nil {
+		return nil
+	}
+	return pod.Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+}
+
+// Pin lets a pod go to one node at most. A scheduler then counts only that node's domains, so minDomains is dropped.
+func Pin(pod *corev1.Pod, node string) {
+	affinity := cmp.Or(pod.Spec.Affinity, &corev1.Affinity{})
+	affinity.NodeAffinity = cmp.Or(affinity.NodeAffinity, &corev1.NodeAffinity{})
+	required := cmp.Or(RequiredNodeAffinity(pod), &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{}}})
+	for i := range required.NodeSelectorTerms {
+		term := &required.NodeSelectorTerms[i]
+		term.MatchFields = append(term.MatchFields, corev1.NodeSelectorRequirement{Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpIn, Values: []string{node}})
+	}
+	affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution, pod.Spec.Affinity = required, affinity
+	for i := range pod.Spec.TopologySpreadConstraints {
+		pod.Spec.TopologySpreadConstraints[i].MinDomains = nil
+	}
 }

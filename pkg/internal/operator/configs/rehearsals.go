@@ -94,7 +94,7 @@ func rehearsalObjects(build operand.Builder, wanted rollout.Rehearsal, seen roll
 			{Label: "the baseline", Revision: wanted.Baseline, Stored: true, Config: wanted.BaselineOf},
 			{Label: "the edit", Revision: wanted.Candidate, Stored: true},
 		},
-		Options:   simulation.Options{Scenario: report.Restart, Runs: 1, Limit: rehearsalTime, VerdictOnly: true},
+		Options:   simulation.Options{Scenario: report.Restart, Runs: 1, Limit: rehearsalTime, ForOperator: true},
 		Elsewhere: wanted.Elsewhere, Credentials: credentials, SelfPlaced: build.SelfPlaced,
 	}
 	if wanted.OnlyPending {

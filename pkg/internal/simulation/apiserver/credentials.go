@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/util/keyutil"
 )
 
-// Credentials are made for one virtual cluster, and open nothing else.
+// Credentials are made for one simulated cluster, and open nothing else.
 type Credentials struct {
 	// Certificate and Key are the server's, in PEM, for the address 127.0.0.1.
 	Certificate []byte `json:"certificate"`
@@ -48,7 +48,7 @@ func NewCredentials(schedulers int) (c Credentials, err error) {
 	return c, err
 }
 
-// Kubeconfig is the nth scheduler's, for a virtual cluster at 127.0.0.1:PORT.
+// Kubeconfig is the nth scheduler's, for a simulated cluster at 127.0.0.1:PORT.
 func (c Credentials) Kubeconfig(n int, address string) ([]byte, error) {
 	const name = "rehearsal"
 	return clientcmd.Write(clientcmdapi.Config{
@@ -57,4 +57,9 @@ func (c Credentials) Kubeconfig(n int, address string) ([]byte, error) {
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
 		CurrentContext: name,
 	})
+}
+
+// ExtenderURL is where the nth scheduler calls the server's own extender.
+func (c Credentials) ExtenderURL(n int, address string) string {
+	return "https://" + address + extenderPath + c.Tokens[n]
 }

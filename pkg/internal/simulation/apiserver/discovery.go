@@ -12,7 +12,7 @@ import (
 )
 
 // discover serves the discovery that out-of-tree plugins use to find their custom resources.
-func (c *Cluster) discover(w http.ResponseWriter, r *http.Request) error {
+func (s *Server) discover(w http.ResponseWriter, r *http.Request) error {
 	root, api, _ := strings.Cut(strings.Trim(r.URL.Path, "/"), "/")
 	notFound := apierrors.NewNotFound(schema.GroupResource{}, r.URL.Path)
 	switch {
@@ -22,7 +22,7 @@ func (c *Cluster) discover(w http.ResponseWriter, r *http.Request) error {
 		// Every kube-scheduler asks for the newer events, and without them writes fewer.
 		return notFound
 	}
-	lists, err := c.resources()
+	lists, err := s.resources()
 	if err != nil {
 		return err
 	}

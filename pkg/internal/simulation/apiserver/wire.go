@@ -12,11 +12,9 @@ import (
 	"strings"
 
 	"google.golang.org/protobuf/encoding/protowire"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/snapshot"
 )
@@ -34,7 +32,15 @@ const (
 	podNodeNameField     protowire.Number = 10
 )
 
-var podKind = corev1.SchemeGroupVersion.WithKind("Pod")
+// listedVersion is the resource version of every object in a list. A scheduler ignores a change to a volume or a claim
+// unless its version is higher than the last one, and those of the real cluster may be as high as any.
+const listedVersion = 1
+
+// Bound returns an encoded pod with a node.
+func Bound(pod snapshot.Object, node string) snapshot.Object {
+	pod.Data = merged(pod.Data, podSpecField, podNodeNameField, node)
+	return pod
+}
 
 // merged sets a string in a nested message. A decoder merges a message that occurs twice, and the later string wins.
 func merged(message []byte, outer, inner protowire.Number, value string) []byte {
@@ -69,12 +75,12 @@ func (e encoder) contentType() string {
 	return runtime.ContentTypeJSON
 }
 
-func (e encoder) object(object snapshot.Object) ([]byte, error) {
-	switch {
-	case e.protobuf:
-		return append(envelope(e.kind, len(object.Data)), object.Data...), nil
-	case !snapshot.Builtin(e.kind):
+func (e encoder) object(object snapshot.Object, version int) ([]byte, error) {
+	if !snapshot.Builtin(e.kind) {
 		return object.Data, nil
+	}
+	if object.Data = merged(object.Data, metadataField, resourceVersionField, strconv.Itoa(version)); e.protobuf {
+		return append(envelope(e.kind, len(object.Data)), object.Data...), nil
 	}
 	decoded, err := snapshot.Decode(e.kind, object)
 	if err != nil {
@@ -91,7 +97,7 @@ func (e encoder) writeList(to io.Writer, objects []snapshot.Object, version int)
 	if !e.protobuf {
 		fmt.Fprintf(w, `{"apiVersion":%q,"kind":%q,"metadata":{"resourceVersion":"%d"},"items":[`, kind.GroupVersion(), kind.Kind, version)
 		for i, object := range objects {
-			item, err := e.object(object)
+			item, err := e.object(object, listedVersion)
 			if err != nil {
 				return err
 			}
@@ -105,29 +111,31 @@ func (e encoder) writeList(to io.Writer, objects []snapshot.Object, version int)
 		return err
 	}
 	metadata = append(fieldHeader(metadataField, len(metadata)), metadata...)
-	size := len(metadata)
+	size, suffix := len(metadata), merged(nil, metadataField, resourceVersionField, strconv.Itoa(listedVersion))
 	for _, object := range objects {
-		size += protowire.SizeTag(listItemsField) + protowire.SizeBytes(len(object.Data))
+		size += protowire.SizeTag(listItemsField) + protowire.SizeBytes(len(object.Data)+len(suffix))
 	}
 	_, _ = w.Write(append(envelope(kind, size), metadata...))
 	for _, object := range objects {
-		_, _ = w.Write(fieldHeader(listItemsField, len(object.Data)))
+		_, _ = w.Write(fieldHeader(listItemsField, len(object.Data)+len(suffix)))
 		_, _ = w.Write(object.Data)
+		_, _ = w.Write(suffix)
 	}
 	return w.Flush()
 }
 
-// event encodes a change to a pod. An informer takes a pod with an unchanged version for no change.
-func (e encoder) event(kind watch.EventType, pod snapshot.Object, version int) ([]byte, error) {
-	pod.Data = merged(pod.Data, metadataField, resourceVersionField, strconv.Itoa(version))
-	object, err := e.object(pod)
+func (e encoder) writeEvent(to io.Writer, change event, version int) error {
+	object, err := e.object(change.object, version)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	event := &metav1.WatchEvent{Type: string(kind), Object: runtime.RawExtension{Raw: object}}
+	event := &metav1.WatchEvent{Type: string(change.kind), Object: runtime.RawExtension{Raw: object}}
 	if !e.protobuf {
-		return json.Marshal(event)
+		return json.NewEncoder(to).Encode(event)
 	}
 	frame, err := event.Marshal()
-	return append(binary.BigEndian.AppendUint32(nil, uint32(len(frame))), frame...), err
+	if err == nil {
+		_, err = to.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(frame))), frame...))
+	}
+	return err
 }

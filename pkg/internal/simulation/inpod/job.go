@@ -1,4 +1,4 @@
-// Package inpod runs a rehearsal in a pod. The operator's image serves the virtual cluster on the pod's loopback, and
+// Package inpod runs a rehearsal in a pod. The operator's image serves the simulated cluster on the pod's loopback, and
 // each scheduler's own image runs beside it, without a credential for the real cluster.
 package inpod
 
@@ -10,9 +10,10 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/apiserver"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/scheduler"
 )
 
-// Container names the container that serves the virtual cluster, and prints what Read reads.
+// Container names the container that serves the simulated cluster, and prints what Read reads.
 const Container = "rehearsal"
 
 // startLimit is the time for finding a node, pulling the images and reading the cluster.
@@ -29,6 +30,8 @@ type Job struct {
 	PullSecrets []string
 	// Schedulers has the baseline first. The pod prefers the nodes of the last.
 	Schedulers []Scheduler
+	// Beside is that of simulation.Setup.
+	Beside int
 	// Options.Progress is called by Run, not in the pod.
 	Options simulation.Options
 	// Elsewhere are the profiles that other schedulers provide.
@@ -57,8 +60,11 @@ type Scheduler struct {
 // SchedulerContainer names the container of a job's nth scheduler.
 func SchedulerContainer(n int) string { return fmt.Sprintf("scheduler-%d", n) }
 
-func (s Scheduler) role() simulation.Scheduler {
-	return simulation.SchedulerOf(s.Label, s.Revision)
+func (j Job) descriptions() (all []scheduler.Description) {
+	for _, one := range j.Schedulers {
+		all = append(all, scheduler.Describe(one.Label, one.Revision))
+	}
+	return simulation.Compared(all)
 }
 
 // address differs between jobs, since the sandbox's pods share one network. Its port is above those of service
@@ -71,5 +77,5 @@ func (j Job) address() string {
 // deadline ends a pod that nobody has deleted, since its schedulers would run for ever.
 func (j Job) deadline() time.Duration {
 	const longest = 24 * time.Hour
-	return startLimit + min(min(j.Options.Limit, longest)*time.Duration(j.Options.Runs*len(j.Schedulers)), longest)
+	return startLimit + min(j.Options.Limit, longest)
 }

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
@@ -42,7 +41,7 @@ func perform(ctx context.Context, progress func(simulation.Progress)) (*report.R
 	}
 	listener, err := net.Listen("tcp", script.Address)
 	if err != nil {
-		return nil, fmt.Errorf("starting the virtual cluster: %w", err)
+		return nil, fmt.Errorf("starting the simulated cluster: %w", err)
 	}
 	defer func() { _ = listener.Close() }()
 	config, err := rest.InClusterConfig()
@@ -54,11 +53,11 @@ func perform(ctx context.Context, progress func(simulation.Progress)) (*report.R
 		return nil, err
 	}
 	script.Options.Progress = progress
-	result, err := simulation.Run(ctx, simulation.Stage{
+	result, err := simulation.Run(ctx, simulation.Setup{
 		Source: withoutPod{Source: live, name: script.Pod}, Listener: listener,
-		Credentials: script.Credentials, Schedulers: script.Schedulers, Elsewhere: script.Elsewhere,
+		Credentials: script.Credentials, Schedulers: script.Schedulers, Beside: script.Beside, Elsewhere: script.Elsewhere,
 	}, script.Options)
-	if err == nil && script.Options.VerdictOnly {
+	if err == nil && script.Options.ForOperator {
 		// Nobody reads the nodes' loads, which would take megabytes of the log.
 		result.Today.Placement.Loads, result.Candidates[0].Placement.Loads = nil, nil
 		err = leaveSummary(result)
@@ -74,7 +73,7 @@ type withoutPod struct {
 
 func (w withoutPod) List(ctx context.Context, resource schema.GroupVersionResource) (snapshot.List, error) {
 	list, err := w.Source.List(ctx, resource)
-	if resource == corev1.SchemeGroupVersion.WithResource("pods") {
+	if resource == snapshot.Pods {
 		list.Objects = slices.DeleteFunc(slices.Clone(list.Objects), func(pod snapshot.Object) bool {
 			return pod.Namespace == names.Namespace && pod.Name == w.name
 		})

@@ -11,6 +11,8 @@ import (
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/apiserver"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/cluster"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/scheduler"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/snapshot"
 )
 
@@ -20,16 +22,18 @@ const scriptFormat = 2
 
 // script is what the pod's program is told of its job.
 type script struct {
-	Format      int                    `json:"format"`
-	Pod         string                 `json:"pod"`
-	Address     string                 `json:"address"`
-	Credentials apiserver.Credentials  `json:"credentials"`
-	Schedulers  []simulation.Scheduler `json:"schedulers"`
-	Elsewhere   []string               `json:"elsewhere,omitempty"`
-	Options     simulation.Options     `json:"options"`
-	// Add and WithoutNodes are those of Options, which have no JSON form there.
-	Add          []addition `json:"add,omitempty"`
-	WithoutNodes *string    `json:"withoutNodes,omitempty"`
+	Format      int                     `json:"format"`
+	Pod         string                  `json:"pod"`
+	Address     string                  `json:"address"`
+	Credentials apiserver.Credentials   `json:"credentials"`
+	Schedulers  []scheduler.Description `json:"schedulers"`
+	Beside      int                     `json:"beside,omitempty"`
+	Elsewhere   []string                `json:"elsewhere,omitempty"`
+	Options     simulation.Options      `json:"options"`
+	// These are Options.WhatIf, which has no JSON form.
+	Scale        []cluster.Scale `json:"scale,omitempty"`
+	Add          []addition      `json:"add,omitempty"`
+	WithoutNodes *string         `json:"withoutNodes,omitempty"`
 }
 
 type addition struct {
@@ -39,10 +43,8 @@ type addition struct {
 
 func (j Job) encodeScript() ([]byte, error) {
 	s := script{Format: scriptFormat, Pod: j.Name, Address: j.address(), Credentials: j.Credentials, Elsewhere: j.Elsewhere, Options: j.Options}
-	for _, scheduler := range j.Schedulers {
-		s.Schedulers = append(s.Schedulers, scheduler.role())
-	}
-	for _, object := range j.Options.Add {
+	s.Schedulers, s.Beside, s.Scale = j.descriptions(), j.Beside, j.Options.WhatIf.Scale
+	for _, object := range j.Options.WhatIf.Add {
 		kinds, _, err := scheme.Scheme.ObjectKinds(object)
 		if err != nil {
 			return nil, err
@@ -53,7 +55,7 @@ func (j Job) encodeScript() ([]byte, error) {
 		}
 		s.Add = append(s.Add, addition{Kind: kinds[0], Data: encoded.Data})
 	}
-	if selector := j.Options.WithoutNodes; selector != nil {
+	if selector := j.Options.WhatIf.WithoutNodes; selector != nil {
 		s.WithoutNodes = ptr.To(selector.String())
 	}
 	return json.Marshal(s)
@@ -72,10 +74,10 @@ func decodeScript(data []byte) (s script, err error) {
 		if err != nil {
 			return s, err
 		}
-		s.Options.Add = append(s.Options.Add, object)
+		s.Options.WhatIf.Add = append(s.Options.WhatIf.Add, object)
 	}
-	if s.WithoutNodes != nil {
-		s.Options.WithoutNodes, err = labels.Parse(*s.WithoutNodes)
+	if s.Options.WhatIf.Scale = s.Scale; s.WithoutNodes != nil {
+		s.Options.WhatIf.WithoutNodes, err = labels.Parse(*s.WithoutNodes)
 	}
 	return s, err
 }

@@ -9,7 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/scheduler"
 )
 
 // Each container finds its own files of the Secret in filesDir.
@@ -29,14 +29,16 @@ func (j Job) Secret() (*corev1.Secret, error) {
 		return nil, fmt.Errorf("encoding the job: %w", err)
 	}
 	data, size := map[string][]byte{secretKey(Container, scriptFile): script}, len(script)
-	for n, scheduler := range j.Schedulers {
-		config, err := simulation.ConfigFor(n, scheduler.role(), scheduler.Revision.Config, path.Join(filesDir, kubeconfigFile))
+	for n, described := range j.descriptions() {
+		config, err := described.Config(j.Schedulers[n].Revision.Config, scheduler.Connection{
+			Credentials: j.Credentials, N: n, Address: j.address(), KubeconfigPath: path.Join(filesDir, kubeconfigFile),
+		})
 		if err != nil {
-			return nil, fmt.Errorf("writing the file of %s: %w", scheduler.Label, err)
+			return nil, fmt.Errorf("writing the file of %s: %w", described.Label, err)
 		}
 		kubeconfig, err := j.Credentials.Kubeconfig(n, j.address())
 		if err != nil {
-			return nil, fmt.Errorf("writing the kubeconfig of %s: %w", scheduler.Label, err)
+			return nil, fmt.Errorf("writing the kubeconfig of %s: %w", described.Label, err)
 		}
 		data[secretKey(SchedulerContainer(n), configFile)] = []byte(config)
 		data[secretKey(SchedulerContainer(n), kubeconfigFile)] = kubeconfig

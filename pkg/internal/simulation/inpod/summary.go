@@ -80,13 +80,16 @@ func summaryOf(result *report.Report) *v1alpha1.Rehearsal {
 		Workloads: int32(coverage.Workloads), RehearsedWorkloads: int32(coverage.RehearsedWorkloads),
 		NodesUsedToday: int32(result.Today.Placement.NodesUsed),
 	}
-	if ended := candidate.Error == "" && !coverage.OutOfTime; ended {
+	if !candidate.Unfinished {
 		summary.NodesUsed = int32(candidate.Placement.NodesUsed)
 	}
 	if len(coverage.NotCovered) > 0 {
 		summary.NotCovered = short(coverage.NotCovered[0].Workload + ": " + coverage.NotCovered[0].Message)
 	}
 	for _, found := range broadFirst(candidate.Findings) {
+		if found.OnRollout {
+			found.Message = "its rollout would stall: " + found.Message
+		}
 		if harmed.Insert(found.Workload); len(summary.Findings) < maxFindings {
 			summary.Findings = append(summary.Findings, v1alpha1.RehearsalFinding{
 				Workload: short(found.Workload), Problem: string(found.Problem), Pods: int32(found.Pods),
@@ -138,7 +141,7 @@ func short(text string) string {
 	return text
 }
 
-// Summary returns the result of a job of two schedulers with Options.VerdictOnly, or why there will be none.
+// Summary returns the result of a job of two schedulers with Options.ForOperator, or why there will be none.
 // While the job runs it returns neither.
 func Summary(pod *corev1.Pod) (*v1alpha1.Rehearsal, error) {
 	server := statusOf(pod, Container).State

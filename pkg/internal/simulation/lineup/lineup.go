@@ -13,6 +13,7 @@ import (
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/filecheck"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/input"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout/history"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/snapshot"
@@ -39,6 +40,8 @@ type Cluster struct {
 	Against string
 	// Read returns the configs of a file, of which there is at least one.
 	Read func(file string) ([]Entry, error)
+	// ReadEdit returns the configs, pod rules and node groups of a file.
+	ReadEdit func(file string) ([]Entry, []input.Object, error)
 	// Revision reads a stored revision from a live cluster. It is nil for a snapshot.
 	Revision func(ctx context.Context, config, id string) (*revisions.Revision, *v1alpha1.KubeSchedulerOperatorConfigSpec, error)
 	Warn     func(format string, args ...any)

@@ -17,13 +17,14 @@ import (
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/apiserver"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/scheduler"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/snapshot"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/wording"
 )
 
 // Program is a scheduler, and how to run it.
 type Program struct {
-	simulation.Scheduler
+	scheduler.Description
 	Binary string
 	// Config is its effective file.
 	Config string
@@ -33,38 +34,42 @@ type Program struct {
 	Log io.Writer
 }
 
-// Stage returns a stage for programs, of which the first is the baseline.
-func Stage(source snapshot.Source, programs []Program) (simulation.Stage, error) {
+// Setup returns one for programs, of which the first is the baseline.
+func Setup(source snapshot.Source, programs []Program) (simulation.Setup, error) {
 	credentials, err := apiserver.NewCredentials(len(programs))
 	if err != nil {
-		return simulation.Stage{}, err
+		return simulation.Setup{}, err
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
-		return simulation.Stage{}, fmt.Errorf("starting the virtual cluster: %w", err)
+		return simulation.Setup{}, fmt.Errorf("starting the simulated cluster: %w", err)
 	}
-	stage := simulation.Stage{Source: source, Listener: listener, Credentials: credentials}
+	setup := simulation.Setup{Source: source, Listener: listener, Credentials: credentials}
 	for _, program := range programs {
-		stage.Schedulers = append(stage.Schedulers, program.Scheduler)
+		setup.Schedulers = append(setup.Schedulers, program.Description)
 	}
-	stage.Launch = func(ctx context.Context, n int) error {
-		kubeconfig, err := credentials.Kubeconfig(n, listener.Addr().String())
-		if err != nil {
-			return err
-		}
-		return programs[n].run(ctx, n, kubeconfig)
+	described := simulation.Compared(setup.Schedulers)
+	setup.Schedulers, setup.Launch = described, func(ctx context.Context, n int) error {
+		program := programs[n]
+		program.Description = described[n]
+		return program.run(ctx, scheduler.Connection{Credentials: credentials, N: n, Address: listener.Addr().String()})
 	}
-	return stage, nil
+	return setup, nil
 }
 
-func (p Program) run(ctx context.Context, n int, kubeconfig []byte) error {
+func (p Program) run(ctx context.Context, connection scheduler.Connection) error {
+	kubeconfig, err := connection.Credentials.Kubeconfig(connection.N, connection.Address)
+	if err != nil {
+		return err
+	}
 	dir, err := os.MkdirTemp("", "rehearsal-")
 	if err != nil {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	kubeconfigPath, configPath := filepath.Join(dir, "kubeconfig"), filepath.Join(dir, "config.yaml")
-	config, err := simulation.ConfigFor(n, p.Scheduler, p.Config, kubeconfigPath)
+	connection.KubeconfigPath = kubeconfigPath
+	config, err := p.Description.Config(p.Config, connection)
 	if err := cmp.Or(err, os.WriteFile(kubeconfigPath, kubeconfig, 0o600), os.WriteFile(configPath, []byte(config), 0o600)); err != nil {
 		return err
 	}

@@ -32,6 +32,8 @@ type Explanation struct {
 	NominatedNode string `json:"nominatedNode,omitempty"`
 	// Choice is the node that the scheduler chooses now.
 	Choice string `json:"choice,omitempty"`
+	// Victims are the pods that the scheduler would preempt for Choice.
+	Victims []string `json:"victims,omitempty"`
 	// Groups has the nodes that refuse a pending pod, those with the fewest obstacles first. For a placed pod, it has
 	// its own node if that would refuse it now.
 	Groups []NodeGroup `json:"groups,omitempty"`

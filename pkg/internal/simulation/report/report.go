@@ -2,10 +2,12 @@
 package report
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Scenario is what is done to the virtual cluster.
+// Scenario is what is done to the simulated cluster.
 type Scenario string
 
 const (
@@ -20,7 +22,7 @@ const (
 // Report compares candidates with a baseline, and both with the cluster as it is.
 type Report struct {
 	Scenario Scenario `json:"scenario"`
-	// Runs is how often each scheduler has played the scenario.
+	// Runs is how often each scheduler has run the scenario.
 	Runs int `json:"runs"`
 	// WhatIf is set if the rehearsal has changed the cluster. Today is without those changes.
 	WhatIf *WhatIf `json:"whatIf,omitempty"`
@@ -29,13 +31,35 @@ type Report struct {
 	Today      Forecast    `json:"today"`
 	Baseline   Forecast    `json:"baseline"`
 	Candidates []Candidate `json:"candidates"`
+	// Notes are sentences on what the rehearsal has had to assume.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // WhatIf counts the changes that were made to the cluster before the scenario.
 type WhatIf struct {
-	AddedNodes   int `json:"addedNodes"`
-	AddedPods    int `json:"addedPods"`
-	RemovedNodes int `json:"removedNodes"`
+	AddedNodes   int      `json:"addedNodes"`
+	AddedPods    int      `json:"addedPods"`
+	RemovedNodes int      `json:"removedNodes"`
+	Scaled       []Scaled `json:"scaled,omitempty"`
+}
+
+// Scaled is a workload that a what-if gives more replicas.
+type Scaled struct {
+	Workload string `json:"workload"`
+	Asked    int    `json:"asked"`
+	// Fit is how many of them get a node. Only a candidate has it.
+	Fit *int `json:"fit,omitempty"`
+}
+
+// Fit is what becomes of a what-if's pods under a candidate, before any other workload restarts.
+type Fit struct {
+	// DisplacedPods run today or were added, and have no node. Displaced has them by workload.
+	DisplacedPods int    `json:"displacedPods"`
+	Displaced     []Note `json:"displaced,omitempty"`
+	// Preempted pods have made room, and were created again.
+	Preempted  []Note   `json:"preempted,omitempty"`
+	NotCovered []Note   `json:"notCovered,omitempty"`
+	Scaled     []Scaled `json:"scaled,omitempty"`
 }
 
 // Forecast is where the pods are, or end up under one scheduler.
@@ -46,7 +70,10 @@ type Forecast struct {
 	Placement Placement `json:"placement"`
 	// Ranges is set if there were several runs.
 	Ranges *Ranges `json:"ranges,omitempty"`
-	// Coverage is that of the run that covered least.
+	// Unfinished is true if there is no forecast, and Estimated if it was scaled up from a sample of the nodes.
+	Unfinished bool `json:"unfinished,omitempty"`
+	Estimated  bool `json:"estimated,omitempty"`
+	// Coverage is that of a candidate's verdict, or of the baseline's forecast.
 	Coverage Coverage `json:"coverage,omitzero"`
 }
 
@@ -74,6 +101,8 @@ type Candidate struct {
 	OnlyScoring bool `json:"onlyScoring,omitempty"`
 	// Findings are those of all runs, worst first.
 	Findings []Finding `json:"findings"`
+	// WhatIf is set if the report has one.
+	WhatIf *Fit `json:"whatIf,omitempty"`
 	// Error says why the rehearsal broke off, if it did. The placement then means nothing.
 	Error string `json:"error,omitempty"`
 }
@@ -97,7 +126,9 @@ type Finding struct {
 	Problem  Problem `json:"problem"`
 	Pods     int     `json:"pods"`
 	// OnScaleUp is true if the workload's present pods are fine, and the problem is with one more.
-	OnScaleUp bool   `json:"onScaleUp,omitempty"`
+	OnScaleUp bool `json:"onScaleUp,omitempty"`
+	// OnRollout is true if each pod can be replaced alone, and the problem is with replacing them all.
+	OnRollout bool   `json:"onRollout,omitempty"`
 	Message   string `json:"message"`
 	// Owner is NAMESPACE/KIND/NAME of the pods' own controller. Only the scenario Pending sets it.
 	Owner string `json:"owner,omitempty"`
@@ -110,10 +141,8 @@ type Coverage struct {
 	RehearsedPods      int `json:"rehearsedPods"`
 	Workloads          int `json:"workloads"`
 	RehearsedWorkloads int `json:"rehearsedWorkloads"`
-	// StayingPods are not what the scenario is about: static pods, other schedulers' pods and, in a restart, pods without a controller.
+	// StayingPods are not what the scenario is about: static pods, other schedulers' pods, and those that have opted out.
 	StayingPods int `json:"stayingPods"`
-	// OnlyUnowned is true if a restart had nothing to do, because none of the scheduler's pods has a controller.
-	OnlyUnowned bool `json:"onlyUnowned,omitempty"`
 	// OutOfTime is true if the rest was not reached.
 	OutOfTime bool `json:"outOfTime,omitempty"`
 	// NotCovered are the workloads that cannot be rehearsed.
@@ -125,6 +154,16 @@ type Note struct {
 	Workload string `json:"workload"`
 	Pods     int    `json:"pods"`
 	Message  string `json:"message,omitempty"`
+}
+
+// AddNote counts one more pod of a workload. The first message stands.
+func AddNote(notes []Note, workload, message string) []Note {
+	i := slices.IndexFunc(notes, func(note Note) bool { return note.Workload == workload })
+	if i < 0 {
+		return append(notes, Note{Workload: workload, Pods: 1, Message: message})
+	}
+	notes[i].Pods++
+	return notes
 }
 
 // Placement describes where the pods are. A node is used if it holds more than DaemonSet and static pods.
@@ -147,6 +186,9 @@ type Placement struct {
 	// OnOneNode and InOneZone are the workloads of several replicas that all share one. InOneZone needs a cluster with several zones.
 	OnOneNode []string `json:"onOneNode,omitempty"`
 	InOneZone []string `json:"inOneZone,omitempty"`
+	// Stalled are the Deployments whose rolling update would not finish, and CannotGrow the workloads without room for one more pod.
+	Stalled    []string `json:"stalled,omitempty"`
+	CannotGrow []string `json:"cannotGrow,omitempty"`
 	// Loads are in name order.
 	Loads []NodeLoad `json:"loads,omitempty"`
 }

@@ -74,9 +74,14 @@ func (f *Flags) Open(command *cobra.Command) (*Cluster, error) {
 		}
 	}
 	c := &Cluster{flags: f, command: command}
-	c.Cluster = lineup.Cluster{Env: env, Against: f.Against, Read: c.read, Warn: func(format string, args ...any) {
+	c.Cluster = lineup.Cluster{Env: env, Against: f.Against, Warn: func(format string, args ...any) {
 		printer.Line(command.ErrOrStderr(), "warning: "+format, args...)
 	}}
+	c.ReadEdit = func(file string) ([]lineup.Entry, []input.Object, error) { return c.read(file, input.Anything) }
+	c.Read = func(file string) ([]lineup.Entry, error) {
+		entries, _, err := c.read(file, input.Configs)
+		return entries, err
+	}
 	switch {
 	case len(f.Snapshots) > 0:
 		err = c.openFiles(command.Context())
@@ -138,15 +143,15 @@ func (c *Cluster) readConfigs(ctx context.Context) error {
 	return err
 }
 
-// read returns the configs of a file, and prints their problems.
-func (c *Cluster) read(file string) ([]lineup.Entry, error) {
-	verdicts, err := c.flags.Reader(c.command, input.Configs).Read(c.Env, file)
-	if err != nil {
-		return nil, err
-	}
-	var entries []lineup.Entry
+// read returns what a file has, and prints its problems.
+func (c *Cluster) read(file string, wants input.Wanted) (entries []lineup.Entry, assignments []input.Object, err error) {
+	verdicts, err := c.flags.Reader(c.command, wants).Read(c.Env, file)
 	for _, v := range verdicts {
-		entries = append(entries, lineup.Entry{Label: v.Source, Config: v.Name, Revision: v.Revision})
+		if v.Assignment != nil {
+			assignments = append(assignments, v.Assignment)
+		} else {
+			entries = append(entries, lineup.Entry{Label: v.Source, Config: v.Name, Revision: v.Revision})
+		}
 	}
-	return entries, nil
+	return entries, assignments, err
 }

@@ -5,10 +5,10 @@ import (
 	"fmt"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/fetch"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/lineup"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/local"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/scheduler"
 )
 
 // Programs returns how to run each entry on this machine.
@@ -21,8 +21,8 @@ func (c *Cluster) Programs(entries ...lineup.Entry) ([]local.Program, error) {
 		}
 		revision := entry.Revision
 		programs = append(programs, local.Program{
-			Scheduler: simulation.SchedulerOf(entry.Label, revision),
-			Binary:    binary, Config: revision.Config, Args: revision.FeatureFlags(),
+			Description: scheduler.Describe(entry.Label, revision),
+			Binary:      binary, Config: revision.Config, Args: revision.FeatureFlags(),
 		})
 	}
 	return programs, nil

@@ -33,6 +33,9 @@ func (v *view) verdicts() []string {
 }
 
 func (v *view) figures() []row {
+	if !v.forecasts() {
+		return nil
+	}
 	rows := []row{v.row("Nodes used", func(c column) string { return outOf(c.spans().NodesUsed, c.Placement.Nodes) })}
 	rows = slices.Concat(rows, v.poolRows(), v.resourceRows(), v.gpuRows())
 	rows = append(rows, v.row("Pods unplaced", func(c column) string { return span(c.spans().UnplacedPods) }))
@@ -59,7 +62,7 @@ func (v *view) row(label string, figure func(column) string) row {
 }
 
 func (v *view) rowUnlessZero(label string, figure func(report.Ranges) report.Range) []row {
-	if !slices.ContainsFunc(v.columns(), func(c column) bool { return c.finished() && figure(c.spans()).Max > 0 }) {
+	if slices.ContainsFunc(v.columns(), func(c column) bool { return c.Estimated }) || !slices.ContainsFunc(v.columns(), func(c column) bool { return c.finished() && figure(c.spans()).Max > 0 }) {
 		return nil
 	}
 	return []row{v.row(label, func(c column) string { return span(figure(c.spans())) })}

@@ -13,7 +13,7 @@ import (
 const maxNodeRows = 64
 
 func (p *page) loads() {
-	columns := slices.DeleteFunc(p.columns(), func(c column) bool { return !c.finished() || len(c.Placement.Loads) == 0 })
+	columns := slices.DeleteFunc(p.columns(), func(c column) bool { return !c.whole() || len(c.Placement.Loads) == 0 })
 	if len(columns) == 0 {
 		return
 	}

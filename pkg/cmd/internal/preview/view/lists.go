@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -38,6 +39,8 @@ func (v *view) lists() []list {
 			kind := string(f.Problem)
 			if f.OnScaleUp {
 				kind += " on scale-up"
+			} else if f.OnRollout {
+				kind += " in a rollout"
 			}
 			remarks = append(remarks, remark{report.Note{Workload: f.Workload, Pods: f.Pods, Message: f.Message}, kind + ": "})
 		}
@@ -48,16 +51,59 @@ func (v *view) lists() []list {
 			lists = append(lists, list{title: "Error", entries: []entry{{"The rehearsal of " + v.quote(c.name) + " broke off:", v.quote(wording.Truncate(c.Error, maxMessage))}}})
 		}
 	}
-	lists = append(lists, v.noteLists("Not covered", func(c column) []report.Note { return c.Coverage.NotCovered })...)
+	lists = append(lists, v.noteLists("Not covered", func(c column) []report.Note { return slices.Concat(c.Coverage.NotCovered, fitOf(c).NotCovered) })...)
+	lists = append(lists, v.noteLists("Preempted", func(c column) []report.Note { return fitOf(c).Preempted })...)
 	lists = append(lists, v.noteLists("Unplaced", func(c column) []report.Note {
-		if !c.finished() || c.Placement.DisplacedPods == 0 {
-			return nil
+		unplaced := fitOf(c).Displaced
+		if len(unplaced) == 0 && c.finished() && c.Placement.DisplacedPods > 0 {
+			unplaced = c.Placement.Unplaced
 		}
-		return slices.DeleteFunc(slices.Clone(c.Placement.Unplaced), func(note report.Note) bool {
+		return slices.DeleteFunc(slices.Clone(unplaced), func(note report.Note) bool {
 			return slices.ContainsFunc(c.Findings, func(f report.Finding) bool { return f.Workload == note.Workload })
 		})
 	})...)
+	for _, c := range v.candidates {
+		lists = append(lists, v.scaled(c), v.losses(c))
+	}
 	return slices.DeleteFunc(lists, func(l list) bool { return len(l.entries) == 0 })
+}
+
+func fitOf(c column) *report.Fit { return cmp.Or(c.WhatIf, &report.Fit{}) }
+
+func (v *view) scaled(c column) list {
+	l := list{title: "More replicas with " + v.quote(c.name)}
+	for _, scaled := range fitOf(c).Scaled {
+		l.entries = append(l.entries, entry{subject: fmt.Sprintf("%s: %s of %s would fit", v.quote(scaled.Workload), wording.Number(*scaled.Fit), wording.Number(scaled.Asked))})
+	}
+	return l
+}
+
+// losses names what the baseline's forecast keeps, and a candidate's does not.
+func (v *view) losses(c column) list {
+	l := list{title: "After every workload has restarted with " + v.quote(c.name) + ", and not with the baseline"}
+	if c.whole() && v.baseline.whole() && c.Verdict != report.Harmful {
+		l.entries = slices.Concat(v.newcomers("The rollout has stalled: ", c.Placement.Stalled, v.baseline.Placement.Stalled),
+			v.newcomers("No room for one more pod: ", c.Placement.CannotGrow, v.baseline.Placement.CannotGrow))
+	}
+	return l
+}
+
+// newcomers is one entry for the workloads that are not among the known ones, if there are any.
+func (v *view) newcomers(lead string, workloads, known []string) []entry {
+	var names []string
+	for _, name := range workloads {
+		if !slices.Contains(known, name) {
+			names = append(names, v.quote(name))
+		}
+	}
+	names, more := capped(names, v.names)
+	if more > 0 {
+		names = append(names, wording.Number(more)+" more")
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	return []entry{{subject: lead + wording.Series(names)}}
 }
 
 // noteLists has one list for each set of subjects with the same notes.
@@ -83,7 +129,7 @@ func (v *view) noteLists(title string, notesOf func(column) []report.Note) (list
 }
 
 // boundNode matches the part of a Misplaced finding that differs by chance.
-var boundNode = regexp.MustCompile(`^bound to node \S+,`)
+var boundNode = regexp.MustCompile(`^could be bound to node \S+,`)
 
 // list merges the remarks that say the same, and keeps their order.
 func (v *view) list(title string, remarks []remark) list {
@@ -133,23 +179,8 @@ func (v *view) crowding() []list {
 	var lists []list
 	for _, c := range v.subjects() {
 		l := list{title: "Replicas that would no longer be apart with " + v.quote(c.name)}
-		add := func(where string, workloads, known []string) {
-			var names []string
-			for _, name := range workloads {
-				if !slices.Contains(known, name) {
-					names = append(names, v.quote(name))
-				}
-			}
-			names, more := capped(names, v.names)
-			if more > 0 {
-				names = append(names, wording.Number(more)+" more")
-			}
-			if len(names) > 0 {
-				l.entries = append(l.entries, entry{subject: where + wording.Series(names)})
-			}
-		}
-		add("All on one node: ", c.Placement.OnOneNode, v.Today.Placement.OnOneNode)
-		add("All in one zone: ", c.Placement.InOneZone, slices.Concat(v.Today.Placement.InOneZone, c.Placement.OnOneNode))
+		l.entries = slices.Concat(v.newcomers("All on one node: ", c.Placement.OnOneNode, v.Today.Placement.OnOneNode),
+			v.newcomers("All in one zone: ", c.Placement.InOneZone, slices.Concat(v.Today.Placement.InOneZone, c.Placement.OnOneNode)))
 		if c.finished() && len(l.entries) > 0 {
 			lists = append(lists, l)
 		}

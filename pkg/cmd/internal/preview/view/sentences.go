@@ -11,7 +11,9 @@ import (
 // premise says what the forecast is of.
 func (v *view) premise() string {
 	premise := "Forecast for a restart of every workload, one after another"
-	if v.Scenario == report.Repack {
+	if !v.forecasts() {
+		premise = "Verdict on each workload alone, in the cluster as it is today"
+	} else if v.Scenario == report.Repack {
 		premise = "Forecast for placing every pod anew on empty nodes, which is the best case"
 	}
 	if v.WhatIf != nil {
@@ -42,17 +44,23 @@ func (v *view) notes() []string {
 			notes = append(notes, fmt.Sprintf("With %s, rehearsed %s", v.quote(c.name), v.coverage(c)))
 		}
 	}
-	if slices.ContainsFunc(subjects, func(c column) bool { return c.Coverage.OnlyUnowned }) {
-		notes = append(notes, fmt.Sprintf("No pod has a controller, so a restart moves nothing. Use %s to place them all anew.", v.quote("--scenario repack")))
+	if slices.ContainsFunc(subjects, func(c column) bool { return c.Error == "" && !c.Coverage.OutOfTime && c.Coverage.Pods == 0 }) {
+		notes = append(notes, fmt.Sprintf("To try a scheduler that no pod names yet, add a workload with its schedulerName (%s), "+
+			"or a pod rule that sends it pods (%s).", v.quote("--add FILE"), v.quote("--opt-in NAMESPACE")))
 	}
-	if slices.ContainsFunc(subjects, func(c column) bool { return c.finished() && c.Coverage.Pods == 0 && !c.Coverage.OnlyUnowned }) {
-		notes = append(notes, fmt.Sprintf("To try a scheduler that no pod names yet, add a workload with its schedulerName: %s. "+
-			"To try its settings on today's pods, name the config %s.", v.quote("--add FILE"), v.quote("cluster")))
+	for _, note := range v.Notes {
+		notes = append(notes, v.quote(note))
 	}
 	if slices.ContainsFunc(subjects, func(c column) bool {
 		return c.OnlyScoring && c.Verdict == report.Safe && (len(c.Coverage.NotCovered) > 0 || len(v.Gaps) > 0)
 	}) {
 		notes = append(notes, "An edit that changes only scoring cannot change which nodes a pod may take, so its verdict needs only a sample of the pods.")
+	}
+	if !v.forecasts() {
+		return notes
+	}
+	if slices.ContainsFunc(v.rehearsed(), func(c column) bool { return c.Estimated }) {
+		notes = append(notes, fmt.Sprintf("The forecast is estimated from a sample of the nodes, since a whole one would not fit the time. A longer %s allows more.", v.quote("--timeout")))
 	}
 	var unfinished []string
 	for _, c := range v.rehearsed() {
@@ -61,7 +69,7 @@ func (v *view) notes() []string {
 		}
 	}
 	if len(unfinished) > 0 {
-		notes = append(notes, fmt.Sprintf("There is no forecast (%s) for %s, whose rehearsal did not finish.", noForecast, wording.Series(unfinished)))
+		notes = append(notes, fmt.Sprintf("There is no forecast (%s) for %s, whose run did not finish.", noForecast, wording.Series(unfinished)))
 	}
 	if v.Runs > 1 {
 		return append(notes, fmt.Sprintf("Schedulers break ties at random. A range is the least and the most of %d runs.", v.Runs))
@@ -93,7 +101,7 @@ func (v *view) conclusion(c column) string {
 	case c.Verdict == report.DoesNotFit:
 		return fmt.Sprintf("Not every pod fits with %s%s.", name, v.fit(c))
 	case c.Verdict == report.Safe && !c.finished():
-		return name + " is safe: it changes only scoring, so every pod may take the same nodes as before."
+		return name + " is safe" + v.fit(c) + "."
 	case c.spans().DisplacedPods.Max > 0 && c.Verdict == report.Safe:
 		return fmt.Sprintf("%s refuses no pod that the baseline would place%s.", name, v.fit(c))
 	case c.Verdict == report.Safe:
@@ -108,7 +116,7 @@ func harm(findings []report.Finding) string {
 	add := func(problem report.Problem, onScaleUp bool, clause func(pods, workloads string) string) {
 		pods, workloads := 0, 0
 		for _, f := range findings {
-			if f.Problem == problem && f.OnScaleUp == onScaleUp {
+			if f.Problem == problem && f.OnScaleUp == onScaleUp && (!f.OnRollout || problem != report.Unschedulable) {
 				pods, workloads = pods+f.Pods, workloads+1
 			}
 		}
@@ -120,6 +128,9 @@ func harm(findings []report.Finding) string {
 	add(report.Misplaced, false, func(pods, workloads string) string {
 		return pods + " of " + workloads + " would go to unsuitable nodes"
 	})
+	if stalled := len(slices.DeleteFunc(slices.Clone(findings), func(f report.Finding) bool { return !f.OnRollout || f.Problem != report.Unschedulable })); stalled > 0 {
+		clauses = append(clauses, wording.Count(stalled, "workload")+" could not finish a rollout")
+	}
 	add(report.Unschedulable, true, func(_, workloads string) string { return workloads + " could not scale up" })
 	add(report.Misplaced, true, func(_, workloads string) string { return workloads + " would scale up onto unsuitable nodes" })
 	add(report.TooSlow, false, func(_, workloads string) string { return "the scheduler would be far too slow for " + workloads })
@@ -141,7 +152,7 @@ func (v *view) nodesUsed(c column) string {
 func (v *view) risk(c column) string {
 	crowded := c.spans().OnOneNode
 	switch {
-	case !v.baseline.finished() || crowded.Max <= v.baseline.spans().OnOneNode.Max:
+	case !v.baseline.whole() || crowded.Max <= v.baseline.spans().OnOneNode.Max:
 		return ""
 	case crowded.Min < crowded.Max:
 		return fmt.Sprintf(", but up to %s could have all replicas on one node%s", wording.Count(crowded.Max, "workload"), v.crowdedExamples(c, crowded.Max))
@@ -171,13 +182,13 @@ func (v *view) crowdedExamples(c column, total int) string {
 // fit is a clause on the pods that are left without a node.
 func (v *view) fit(c column) string {
 	switch displaced := c.spans().DisplacedPods; {
-	case displaced.Max > 0 && v.WhatIf != nil:
-		return fmt.Sprintf("; after the change, %s would have no node", countRange(displaced, "pod"))
+	case c.WhatIf != nil && c.WhatIf.DisplacedPods > 0:
+		return fmt.Sprintf("; after the change, %s would have no node", wording.Count(c.WhatIf.DisplacedPods, "pod"))
 	case displaced.Max > 0:
 		return fmt.Sprintf("; %s now running would have no node", countRange(displaced, "pod"))
-	case v.baseline.finished() && c.spans().UnplacedPods.Min > v.baseline.spans().UnplacedPods.Max:
+	case c.finished() && v.baseline.finished() && c.spans().UnplacedPods.Min > v.baseline.spans().UnplacedPods.Max:
 		return fmt.Sprintf("; it leaves %s unplaced, and the baseline %s", countRange(c.spans().UnplacedPods, "pod"), span(v.baseline.spans().UnplacedPods))
-	case v.WhatIf != nil && len(c.Coverage.NotCovered) == 0:
+	case v.WhatIf != nil:
 		return "; after the change, all running and added pods fit"
 	default:
 		return ""

@@ -75,8 +75,16 @@ func (v *view) subjects() []column {
 	return v.candidates
 }
 
-// finished is false if the placement is only where the pods happened to be when the run ended.
-func (c column) finished() bool { return c.Error == "" && !c.Coverage.OutOfTime }
+// finished is false if there is no forecast.
+func (c column) finished() bool { return !c.Unfinished }
+
+// whole is true of a forecast that says where each pod is.
+func (c column) whole() bool { return !c.Unfinished && !c.Estimated }
+
+// forecasts is false if the report has only verdicts.
+func (v *view) forecasts() bool {
+	return slices.ContainsFunc(v.rehearsed(), func(c column) bool { return c.finished() || c.Coverage.OutOfTime && c.Verdict == "" })
+}
 
 // spans returns the ranges over the runs, which after a single run are its figures.
 func (c column) spans() report.Ranges {

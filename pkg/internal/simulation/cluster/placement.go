@@ -1,0 +1,140 @@
+package cluster
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
+)
+
+// poolLabels are those by which providers and autoscalers name a node's pool, and then the one that people choose.
+var poolLabels = []string{
+	"karpenter.sh/nodepool", "cloud.google.com/gke-nodepool", "eks.amazonaws.com/nodegroup", "kubernetes.azure.com/agentpool",
+	"kops.k8s.io/instancegroup", "doks.digitalocean.com/node-pool", "pool",
+}
+
+func poolOf(n *corev1.Node) string {
+	for _, key := range poolLabels {
+		if pool := n.Labels[key]; pool != "" {
+			return pool
+		}
+	}
+	var parts []string
+	for _, key := range slices.Sorted(maps.Keys(n.Labels)) {
+		if role, found := strings.CutPrefix(key, "node-role.kubernetes.io/"); found {
+			parts = append(parts, role)
+		}
+	}
+	if size := n.Labels[corev1.LabelInstanceTypeStable]; size != "" {
+		parts = append(parts, size)
+	}
+	return cmp.Or(strings.Join(parts, ","), "other")
+}
+
+func isGPU(name corev1.ResourceName) bool {
+	return strings.HasSuffix(string(name), "/gpu") || strings.HasPrefix(string(name), "gpu.intel.com/")
+}
+
+func (n *Node) gpus() (requested, allocatable int64) {
+	for name, value := range n.Allocatable {
+		if isGPU(name) {
+			requested, allocatable = requested+n.Requested[name], allocatable+value
+		}
+	}
+	return requested, allocatable
+}
+
+// Percent is 0 of nothing.
+func Percent(part, whole int64) int {
+	if whole == 0 {
+		return 0
+	}
+	return int(math.Round(100 * float64(part) / float64(whole)))
+}
+
+// Placement describes where the pods are now.
+func (c *Cluster) Placement() report.Placement {
+	result := report.Placement{Nodes: len(c.Nodes), Resources: []report.Usage{{Name: corev1.ResourceCPU}, {Name: corev1.ResourceMemory}}}
+	for _, name := range slices.Sorted(maps.Keys(c.advertised)) {
+		if strings.Contains(string(name), "/") {
+			result.Resources = append(result.Resources, report.Usage{Name: name})
+		}
+	}
+	pools, sizes, zones := map[string]report.Pool{}, map[int64]report.GPUNodes{}, map[string]bool{}
+	for _, n := range c.Nodes {
+		share := func(name corev1.ResourceName) int { return Percent(n.Requested[name], n.Allocatable[name]) }
+		load := report.NodeLoad{
+			Name: n.Name, Pool: n.Pool, Used: n.Used(), Pods: int(n.Requested[corev1.ResourcePods]),
+			CPU: share(corev1.ResourceCPU), Memory: share(corev1.ResourceMemory),
+		}
+		pool := pools[n.Pool]
+		if pool.Name, pool.Nodes = n.Pool, pool.Nodes+1; load.Used {
+			result.NodesUsed++
+			pool.NodesUsed++
+			for i := range result.Resources {
+				usage := &result.Resources[i]
+				usage.Requested, usage.Allocatable = usage.Requested+n.Requested[usage.Name], usage.Allocatable+n.Allocatable[usage.Name]
+			}
+		}
+		if requested, allocatable := n.gpus(); allocatable > 0 {
+			size := sizes[allocatable]
+			if size.GPUs, size.Nodes = allocatable, size.Nodes+1; requested == 0 {
+				size.Free++
+				result.GPUNodesFree++
+			}
+			sizes[allocatable], load.GPU = size, new(Percent(requested, allocatable))
+		}
+		if zone := n.Zone(); zone != "" {
+			zones[zone] = true
+		}
+		pools[n.Pool], result.Loads = pool, append(result.Loads, load)
+	}
+	result.Pools = slices.SortedFunc(maps.Values(pools), func(a, b report.Pool) int { return cmp.Compare(a.Name, b.Name) })
+	result.GPUNodes = slices.SortedFunc(maps.Values(sizes), func(a, b report.GPUNodes) int { return cmp.Compare(a.GPUs, b.GPUs) })
+	c.describeWorkloads(&result, len(zones) > 1)
+	return result
+}
+
+// Zone is empty for a node that has none.
+func (n *Node) Zone() string {
+	return cmp.Or(n.Labels[corev1.LabelTopologyZone], n.Labels[corev1.LabelFailureDomainBetaZone])
+}
+
+// Used says whether a node holds more than the pods that come with it, and those on their way out.
+func (n *Node) Used() bool {
+	return slices.ContainsFunc(n.Pods, func(p *Pod) bool { return p.Workload.Kind != DaemonSet && p.Workload.Kind != Static && !p.Terminating })
+}
+
+func (c *Cluster) describeWorkloads(result *report.Placement, zoned bool) {
+	for _, w := range c.Workloads {
+		var hosts []*Node
+		unplaced := report.Note{Workload: w.Name}
+		for _, p := range w.Pods {
+			if p.Node != nil {
+				hosts = append(hosts, p.Node)
+				continue
+			}
+			if unplaced.Pods, unplaced.Message = unplaced.Pods+1, cmp.Or(unplaced.Message, p.Refusal); p.Refusal != "" && p.Displaced {
+				result.DisplacedPods++
+			}
+		}
+		if unplaced.Pods > 0 {
+			result.UnplacedPods, result.Unplaced = result.UnplacedPods+unplaced.Pods, append(result.Unplaced, unplaced)
+		}
+		// The pods of a Job are no replicas of each other.
+		if len(hosts) < 2 || w.Kind == DaemonSet || w.Kind == Job || len(w.Movable()) == 0 {
+			continue
+		}
+		if !slices.ContainsFunc(hosts, func(n *Node) bool { return n != hosts[0] }) {
+			result.OnOneNode = append(result.OnOneNode, w.Name)
+		}
+		if zoned && hosts[0].Zone() != "" && !slices.ContainsFunc(hosts, func(n *Node) bool { return n.Zone() != hosts[0].Zone() }) {
+			result.InOneZone = append(result.InOneZone, w.Name)
+		}
+	}
+}

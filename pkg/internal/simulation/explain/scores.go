@@ -1,0 +1,90 @@
+package explain
+
+import (
+	"bytes"
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
+)
+
+// ScoreLogFlag makes kube-scheduler log its scores, which it tells in no other way. That needs the text format.
+const ScoreLogFlag = "--vmodule=schedule_one=10"
+
+var scoreLine = regexp.MustCompile(
+	`\] "(?:Plugin scored node|Calculated node's final score) for pod".* pod="([^"]+)"(?: plugin="([^"]+)")? node="([^"]+)" score=(-?\d+)`)
+
+// ScoreLog collects the scores in a scheduler's log. Its zero value is ready for use.
+type ScoreLog struct {
+	mu      sync.Mutex
+	partial []byte
+	// scores are by pod, and then by node.
+	scores map[string]map[string]*report.NodeScore
+}
+
+// Write takes the log in pieces of any size.
+func (l *ScoreLog) Write(data []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.partial = append(l.partial, data...)
+	for {
+		line, rest, whole := bytes.Cut(l.partial, []byte("\n"))
+		if !whole {
+			return len(data), nil
+		}
+		if match := scoreLine.FindStringSubmatch(string(line)); match != nil {
+			if score, err := strconv.ParseInt(match[4], 10, 64); err == nil {
+				l.note(match[1], match[2], match[3], score)
+			}
+		}
+		l.partial = rest
+	}
+}
+
+// note takes a node's total without a plugin. That line comes last, and includes what extenders gave.
+func (l *ScoreLog) note(pod, plugin, node string, value int64) {
+	if l.scores == nil {
+		l.scores = map[string]map[string]*report.NodeScore{}
+	}
+	if l.scores[pod] == nil {
+		l.scores[pod] = map[string]*report.NodeScore{}
+	}
+	score := cmp.Or(l.scores[pod][node], &report.NodeScore{Node: node, Plugins: map[string]int64{}})
+	if l.scores[pod][node] = score; plugin != "" {
+		score.Plugins[plugin] = value
+		return
+	}
+	score.Total, score.Extenders = value, value
+	for _, part := range score.Plugins {
+		score.Extenders -= part
+	}
+}
+
+func (l *ScoreLog) hasScored(pod types.NamespacedName, node string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.scores[pod.String()][node] != nil
+}
+
+// ranking has the best node first.
+func (l *ScoreLog) ranking(pod types.NamespacedName) (ranking []report.NodeScore) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, score := range l.scores[pod.String()] {
+		ranking = append(ranking, *score)
+	}
+	slices.SortFunc(ranking, func(a, b report.NodeScore) int {
+		return cmp.Or(cmp.Compare(b.Total, a.Total), cmp.Compare(a.Node, b.Node))
+	})
+	for i := range ranking {
+		if ranking[i].Rank = i + 1; i > 0 && ranking[i].Total == ranking[i-1].Total {
+			ranking[i].Rank = ranking[i-1].Rank
+		}
+	}
+	return ranking
+}

@@ -1,0 +1,47 @@
+package scheduler
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/schedconfig"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/apiserver"
+)
+
+// The profiles that a simulated scheduler has besides its own.
+const (
+	fenceProfile    = "rehearsal.fence"
+	upstreamProfile = "rehearsal.upstream"
+)
+
+func wideProfile(n int) string { return fmt.Sprint("rehearsal.wide-", n) }
+
+// A pod with a limit for one of these resources is sent to the server's own extender, before or after all others.
+const (
+	beforeExtenders corev1.ResourceName = "rehearsal.invalid/before"
+	afterExtenders  corev1.ResourceName = "rehearsal.invalid/after"
+)
+
+// Connection is how a scheduler reaches the simulated cluster.
+type Connection struct {
+	Credentials apiserver.Credentials
+	// N is the scheduler's place among the tokens.
+	N                       int
+	Address, KubeconfigPath string
+}
+
+// Config returns the file with which the scheduler runs in a simulation, given its real one.
+func (d Description) Config(effectiveYAML string, connection Connection) (string, error) {
+	detachment := schedconfig.Detachment{Kubeconfig: connection.KubeconfigPath, Profiles: []schedconfig.AddedProfile{fenceSettings}}
+	if d.Lists {
+		detachment.Profiles = append(detachment.Profiles, schedconfig.AddedProfile{Name: upstreamProfile, Defaults: true})
+		detachment.Widened = func(profile string) string { return wideProfile(slices.Index(d.Profiles, profile)) }
+		detachment.Extender = &schedconfig.AddedExtender{
+			URL: connection.Credentials.ExtenderURL(connection.N, connection.Address), CA: connection.Credentials.Certificate,
+			Verb: apiserver.VerbFilter, First: string(beforeExtenders), Last: string(afterExtenders),
+		}
+	}
+	return schedconfig.Detach(effectiveYAML, detachment)
+}
