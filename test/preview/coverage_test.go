@@ -88,13 +88,8 @@ func TestEachKindOfPodIsRehearsedOrReported(t *testing.T) {
 		"a bound claim is rehearsed": {
 			objects: []string{volume, fmt.Sprintf(bound, "data"), pod("db-1", "b", "1", uses)}, spec: keepToA, want: []string{"Harmful", "default/ReplicaSet/db Unschedulable"},
 		},
-		"an ephemeral volume is rehearsed": {
-			objects: []string{volume, fmt.Sprintf(bound, "db-1-v"), pod("db-1", "b", "1", "volumes: [{name: v, ephemeral: {}}]")},
-			spec:    keepToA, want: []string{"Harmful", "default/ReplicaSet/db Unschedulable"},
-		},
-		"an unbound claim is not covered": {
-			objects: []string{"{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}}", pod("db-1", "", "1", uses)},
-			spec:    keepToA, want: []string{"Inconclusive", "default/ReplicaSet/db not covered"},
+		"a claim that nothing will bind is no finding": {
+			objects: []string{"{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}}", pod("db-1", "", "1", uses)}, spec: keepToA, want: []string{"Safe"},
 		},
 		"a claim that the snapshot lacks is not covered": {objects: []string{pod("db-1", "b", "1", uses)}, spec: keepToA, want: []string{"Inconclusive", "default/ReplicaSet/db not covered"}},
 		"an edit to scoring needs no full coverage": {
@@ -111,7 +106,7 @@ func TestEachKindOfPodIsRehearsedOrReported(t *testing.T) {
 			want: []string{"Harmful", "default/ReplicaSet/web Unschedulable on scale-up"},
 		},
 		"an extender that takes long is a finding": {objects: []string{pod("slow-1", "a", "1", "")}, spec: extender(t), want: []string{"Harmful", "default/ReplicaSet/slow TooSlow"}},
-		"a ResourceClaim is not covered": {
+		"a ResourceClaim without any DeviceClass is not covered": {
 			objects: []string{pod("ml-1", "b", "1", "resourceClaims: [{name: gpu, resourceClaimName: gpu}]")}, spec: keepToA, want: []string{"Inconclusive", "default/ReplicaSet/ml not covered"},
 		},
 		"an extender's filter is called, and never its bind": {
@@ -149,7 +144,7 @@ func TestEachKindOfPodIsRehearsedOrReported(t *testing.T) {
 			spec:    keepToA, want: []string{"Harmful", "default/Deployment/idle Unschedulable on scale-up"},
 		},
 		"pods that each wait for the next hide no other workload": {
-			objects: append(chain(60), ofProfiles[0]), spec: keepToA, want: []string{"Harmful", "default/ReplicaSet/chain not covered", "default/ReplicaSet/web Unschedulable"},
+			objects: append(chain(60), ofProfiles[0]), spec: keepToA, want: []string{"Harmful", "default/ReplicaSet/web Unschedulable"},
 		},
 		"a baseline that prefers an unsuitable node excuses no refusal": {
 			objects: []string{tainted, pod("web-1", "a", "1", "")}, against: lenient, spec: nowhere, want: []string{"Harmful", "default/ReplicaSet/web Unschedulable"},
@@ -166,8 +161,8 @@ func TestEachKindOfPodIsRehearsedOrReported(t *testing.T) {
 			objects: []string{strings.Replace(tainted, "name: large", "name: large, labels: {pool: large}", 1), pod("web-1", "a", "1", spread), pod("web-2", "b", "1", spread)},
 			against: lenient, spec: "{}", want: []string{"Inconclusive", "default/ReplicaSet/web not covered"},
 		},
-		"a StatefulSet without replicas is tried without a claim that has no volume": {
-			objects: []string{"{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data-db-0}}", fmt.Sprintf(set, "StatefulSet", "db", "replicas: 0, volumeClaimTemplates: [{metadata: {name: data}}]", "", "")},
+		"a StatefulSet without replicas is tried with a claim that has no volume yet": {
+			objects: []string{diskClass, "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data-db-0}, spec: {" + diskSpec + "}}", fmt.Sprintf(set, "StatefulSet", "db", "replicas: 0, volumeClaimTemplates: [{metadata: {name: data}}]", "", "")},
 			spec:    nowhere, want: []string{"Harmful", "default/StatefulSet/db Unschedulable on scale-up"},
 		},
 		"a dropped profile strands pods that cannot be rehearsed": {
@@ -177,8 +172,9 @@ func TestEachKindOfPodIsRehearsedOrReported(t *testing.T) {
 		"a dropped profile strands pods that have no room at the moment": {
 			objects: []string{pod("job-1", "b", "100", "schedulerName: batch")}, against: fmt.Sprintf(twoProfiles, ""), spec: "{}", want: []string{"Harmful", "default/ReplicaSet/job Unschedulable"},
 		},
-		"pods without a controller alone prove nothing": {
-			objects: []string{"{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {nodeName: b, containers: [{name: c}]}}"}, spec: keepToA, want: []string{"Inconclusive"},
+		"a pod without a controller is judged": {
+			objects: []string{"{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {nodeName: b, nodeSelector: {pool: b}, containers: [{name: c}]}}"},
+			spec:    keepToA, want: []string{"Harmful", "default/Pod/p Unschedulable"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -58,7 +58,7 @@ func objectsOf(t testing.TB, source Source, apiVersion, kind string) (objects []
 func contents(t testing.TB, source Source) (objects []apiObject) {
 	t.Helper()
 	for _, k := range knownKinds {
-		if k.version != "" && !k.is(notWritten) {
+		if k.version != "" {
 			objects = append(objects, objectsOf(t, source, k.groupVersionKind().GroupVersion().String(), k.kind)...)
 		}
 	}

@@ -164,7 +164,10 @@ func (c *Cluster) create(w *Workload, replaces *Pod, ordinal int, target *Node) 
 	p := describe(w, spec, object)
 	p.ordinal, p.Target, p.owned, p.Obstacle = ordinal, target, mine, cmp.Or(from.obstacle, obstacle)
 	if model := cmp.Or(replaces, w.sibling); model != nil {
-		p.source = model.source
+		// What could not be simulated of a running pod cannot be of its like.
+		if p.source = model.source; model.Origin != "" && !w.Updated && len(spec.Spec.ResourceClaims) > 0 {
+			p.Obstacle = cmp.Or(p.Obstacle, model.Obstacle)
+		}
 	}
 	enter(c, &w.Pods, p)
 	return p, nil

@@ -112,15 +112,15 @@ func TestTheWhatIfReachesThePod(t *testing.T) {
 	job := newJob(t)
 	selector, err := labels.Parse("pool in (a,b),!gpu")
 	check(t, err)
-	job.Options.Add, job.Options.WithoutNodes = []runtime.Object{&appsv1.Deployment{Spec: appsv1.DeploymentSpec{Replicas: new(int32(7))}}}, selector
+	job.Options.WhatIf.Add, job.Options.WhatIf.WithoutNodes = []runtime.Object{&appsv1.Deployment{Spec: appsv1.DeploymentSpec{Replicas: new(int32(7))}}}, selector
 	data, err := job.encodeScript()
 	check(t, err)
 	script, err := decodeScript(data)
 	check(t, err)
-	equal(t, "selector", selector.String(), script.Options.WithoutNodes.String())
-	equal(t, "replicas", 7, *script.Options.Add[0].(*appsv1.Deployment).Spec.Replicas)
+	equal(t, "selector", selector.String(), script.Options.WhatIf.WithoutNodes.String())
+	equal(t, "replicas", 7, *script.Options.WhatIf.Add[0].(*appsv1.Deployment).Spec.Replicas)
 
-	job.Options.Add = []runtime.Object{&corev1.Node{Spec: corev1.NodeSpec{ProviderID: strings.Repeat("x", corev1.MaxSecretSize)}}}
+	job.Options.WhatIf.Add = []runtime.Object{&corev1.Node{Spec: corev1.NodeSpec{ProviderID: strings.Repeat("x", corev1.MaxSecretSize)}}}
 	if _, err := job.Secret(); !strings.Contains(fmt.Sprint(err), "a Secret holds at most") {
 		t.Errorf("too large a job gave %v", err)
 	}

@@ -108,8 +108,8 @@ func TestText(t *testing.T) {
 		},
 		"a what-if that strands pods is not called safe": {
 			change: func(r *report.Report, c *report.Candidate) {
-				r.WhatIf, c.Placement.DisplacedPods = &report.WhatIf{RemovedNodes: 4}, 3
-				c.Placement.Unplaced = []report.Note{{Workload: "data/StatefulSet/db", Pods: 3, Message: "Insufficient cpu"}}
+				r.WhatIf, c.Verdict = &report.WhatIf{RemovedNodes: 4}, report.DoesNotFit
+				c.WhatIf = &report.Fit{DisplacedPods: 3, Displaced: []report.Note{{Workload: "data/StatefulSet/db", Pods: 3, Message: "Insufficient cpu"}}}
 			},
 			want: []string{"4 nodes removed", "data/StatefulSet/db (3 pods) Insufficient cpu", "3 pods would have no node."}, absent: []string{"is safe"},
 		},
@@ -125,11 +125,21 @@ func TestText(t *testing.T) {
 			},
 			want: []string{"Not covered with pack.yaml: data/StatefulSet/db (1 pod) its claim is unbound"},
 		},
-		"pods without controllers point to repack": {
+		"a scheduler without pods points to ways of giving it some": {
 			change: func(_ *report.Report, c *report.Candidate) {
-				c.Verdict, c.Coverage.OnlyUnowned = report.Inconclusive, true
+				c.Verdict, c.Coverage = report.Inconclusive, report.Coverage{}
 			},
-			want: []string{"--scenario repack", "could not be judged"},
+			want: []string{"--add FILE", "--opt-in", "could not be judged"},
+		},
+		"lost room to grow is named": {
+			change: func(r *report.Report, c *report.Candidate) {
+				r.Baseline.Placement.CannotGrow, c.Placement.CannotGrow = []string{"ml/Deployment/llm"}, []string{"ml/Deployment/llm", "shop/Deployment/web"}
+			},
+			want: []string{"No room for one more pod: shop/Deployment/web"}, absent: []string{"llm"},
+		},
+		"an estimate says that it is one": {
+			change: func(_ *report.Report, c *report.Candidate) { c.Estimated = true },
+			want:   []string{"estimated from a sample"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -158,7 +168,7 @@ func TestAnUnfinishedRunIsNoForecast(t *testing.T) {
 			"time ran out": func(c *report.Candidate) { c.Coverage.OutOfTime = true },
 		} {
 			r := sample(100)
-			r.Candidates[0].Verdict = report.Inconclusive
+			r.Candidates[0].Verdict, r.Candidates[0].Unfinished = report.Inconclusive, true
 			cut(&r.Candidates[0])
 			if out := render(t, write, r); strings.Contains(out, "14 of") || strings.Contains(out, "14 nodes") || !strings.Contains(out, want) {
 				t.Errorf("%s should say %q, and not that 14 nodes are used:\n%s", name, want, out)
