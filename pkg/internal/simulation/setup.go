@@ -40,7 +40,18 @@ func Compared(schedulers []scheduler.Description) []scheduler.Description {
 	for i := range schedulers {
 		schedulers[i].Lists = schedulers[i].Lists || differ
 	}
+	if len(schedulers) == 2 && !schedulers[0].Custom && schedulers[0].Process == schedulers[1].Process {
+		schedulers[0].Guest = true
+	}
 	return schedulers
+}
+
+// GuestConfig returns which of the schedulers' files is that of the nth one's guest, or nothing.
+func GuestConfig(schedulers []scheduler.Description, n int, config func(n int) string) string {
+	if n == 0 || !schedulers[n-1].Guest {
+		return ""
+	}
+	return config(n - 1)
 }
 
 // Simulation is a copy of a cluster, and the schedulers that watch it. Each starts when it is first asked something.
@@ -67,7 +78,8 @@ func Start(ctx context.Context, setup Setup, added ...runtime.Object) (*Simulati
 		}
 		s.Processes = append(s.Processes, scheduler.NewProcess(ctx, description, store, server.Clients[n], launch))
 	}
-	if s.Cluster, err = cluster.Load(ctx, store, setup.Source, added); err != nil {
+	custom := slices.ContainsFunc(setup.Schedulers, func(d scheduler.Description) bool { return d.Custom })
+	if s.Cluster, err = cluster.Load(ctx, store, setup.Source, cluster.LoadOptions{Added: added, WholePods: custom}); err != nil {
 		s.Close()
 		return nil, fmt.Errorf("reading the cluster: %w", err)
 	}
@@ -80,6 +92,9 @@ func Start(ctx context.Context, setup Setup, added ...runtime.Object) (*Simulati
 // Side is the nth scheduler and those beside it, with the cluster's assignments as an edit leaves them.
 func (s *Simulation) Side(n int, edit cluster.Edit) session.Side {
 	side := session.Side{Schedulers: []scheduler.Scheduler{s.Processes[n]}}
+	if description := s.setup.Schedulers[n]; description.Guest {
+		side.Schedulers[0] = s.Processes[n+1].Guest(description)
+	}
 	for _, process := range s.Processes[len(s.Processes)-s.setup.Beside:] {
 		side.Schedulers = append(side.Schedulers, process)
 	}

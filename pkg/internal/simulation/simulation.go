@@ -74,7 +74,11 @@ func Run(ctx context.Context, setup Setup, options Options) (*report.Report, err
 	for n := 1; n < len(setup.Schedulers)-setup.Beside; n++ {
 		r.candidates = append(r.candidates, s.Side(n, options.Edit))
 	}
-	r.warm = func(n int) { s.Processes[n].Admit() }
+	r.warm = func(n int) {
+		if !setup.Schedulers[n].Guest {
+			s.Processes[n].Admit()
+		}
+	}
 	r.retire = func(n int) { s.Processes[n].Stop() }
 	result, err := r.run(timed)
 	return result, cmp.Or(context.Cause(ctx), err)

@@ -72,7 +72,7 @@ func load(t *testing.T, objects ...string) *firstFit {
 		t.Fatal(err)
 	}
 	f := &firstFit{store: apiserver.NewStore(t.Context(), source)}
-	if f.Cluster, err = cluster.Load(t.Context(), f.store, source, nil); err != nil {
+	if f.Cluster, err = cluster.Load(t.Context(), f.store, source, cluster.LoadOptions{}); err != nil {
 		t.Fatal(err)
 	}
 	return f

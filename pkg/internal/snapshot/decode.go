@@ -37,15 +37,13 @@ type header struct {
 }
 
 // decode uses one object. If that states no kind, it has the implied one.
-func (s *scanner) decode(data []byte, implied schema.GroupVersionKind) error {
-	// Objects of one kind come in runs, so most need not be parsed once more to learn theirs.
-	if likely := current(cmp.Or(implied, s.previous)); Builtin(likely) && !unread.Has(likely.Kind) {
-		if object, err := unmarshal(likely, data, s.strict); err == nil {
-			if stated := cmp.Or(object.GetObjectKind().GroupVersionKind(), implied); current(stated) == likely {
-				return s.accept(stated, object)
-			}
+func (s *scanner) decode(one item, implied schema.GroupVersionKind) error {
+	if one.object != nil {
+		if stated := cmp.Or(one.object.GetObjectKind().GroupVersionKind(), implied); current(stated) == one.kind {
+			return s.accept(stated, one.object)
 		}
 	}
+	data := []byte(one.data)
 	var head header
 	// A field of the wrong type stays empty, and is reported below if the object matters.
 	_ = kjson.UnmarshalCaseSensitivePreserveInts(data, &head)

@@ -54,7 +54,8 @@ func (d *document) itemKind() schema.GroupVersionKind {
 	return schema.GroupVersionKind{}
 }
 
-func (d *document) addItem(item []byte) error {
+func (d *document) addItem(one item) error {
+	item := []byte(one.data)
 	if err := d.ctx.Err(); err != nil {
 		return err
 	}
@@ -64,7 +65,7 @@ func (d *document) addItem(item []byte) error {
 		}
 		return nil
 	}
-	err := d.decode(item, d.itemKind())
+	err := d.decode(one, d.itemKind())
 	if errors.Is(err, errIsList) {
 		return d.addList(item)
 	}
@@ -103,7 +104,7 @@ func (d *document) finish() error {
 		if err != nil {
 			return err
 		}
-		if err = d.decode(object, schema.GroupVersionKind{}); errors.Is(err, errNoKind) {
+		if err = d.decode(item{data: object}, schema.GroupVersionKind{}); errors.Is(err, errNoKind) {
 			return d.decodeByGuess(object)
 		} else if errors.Is(err, errIsList) {
 			d.found = true
@@ -128,17 +129,17 @@ func (d *document) finishWaiting() error {
 		return err
 	}
 	decoder, kind := json.NewDecoder(flate.NewReader(&d.waiting)), d.itemKind()
-	var item json.RawMessage
+	var data json.RawMessage
 	for d.ctx.Err() == nil {
-		switch err := decoder.Decode(&item); {
+		switch err := decoder.Decode(&data); {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
 			return err
 		}
-		err := d.decode(item, kind)
+		err := d.decode(item{data: data}, kind)
 		if errors.Is(err, errNoKind) {
-			err = d.decodeByGuess(item)
+			err = d.decodeByGuess(data)
 		}
 		if err != nil {
 			return err
@@ -155,7 +156,7 @@ func (d *document) decodeByGuess(data []byte) error {
 	name, kind := guessKind(data, d.named)
 	switch {
 	case !kind.Empty():
-		return d.decode(data, kind)
+		return d.decode(item{data: data}, kind)
 	case name != "" && isList(d.text("kind")):
 		return fmt.Errorf("has an item %q without a kind; add its apiVersion and kind", name)
 	}

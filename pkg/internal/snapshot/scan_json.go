@@ -85,19 +85,3 @@ func (d *document) readItemsField(decoder *json.Decoder) error {
 		return errors.New("has items that are not a list")
 	}
 }
-
-func (d *document) readItems(decoder *json.Decoder) error {
-	d.hasItems = true
-	var item json.RawMessage
-	for decoder.More() {
-		if err := decoder.Decode(&item); err != nil {
-			return err
-		}
-		if err := d.addItem(item); err != nil {
-			return err
-		}
-		d.pieceLeft = maxPieceBytes
-	}
-	_, err := decoder.Token()
-	return err
-}

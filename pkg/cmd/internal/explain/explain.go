@@ -105,7 +105,7 @@ func rehearse(ctx context.Context, cluster *simulate.Cluster, subject explain.Su
 		}
 		programs, options.Previous = append(programs, more...), report.PreviousChoice{Config: previous.Config, Revision: previous.ID}
 	}
-	here, err := local.Setup(subject.Source, programs)
+	here, err := local.Setup(subject.Source, programs, nil)
 	if err != nil {
 		return nil, err
 	}

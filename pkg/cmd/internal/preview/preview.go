@@ -169,7 +169,7 @@ func (p *preview) rehearse(ctx context.Context, files []string) (*report.Report,
 	if err != nil {
 		return nil, err
 	}
-	here, err := local.Setup(from.Source, programs)
+	here, err := local.Setup(from.Source, programs, simulation.Compared)
 	if err != nil {
 		return nil, err
 	}

@@ -152,6 +152,21 @@ func (r *Revision) SchedulesLike(other *Revision) bool {
 // SchedulingDigest is the same for revisions that schedule alike.
 func (r *Revision) SchedulingDigest() string { return names.Hash(r.schedulingSettings()...) }
 
+// HasCustomImage says whether the scheduler may have plugins that are not upstream's.
+func (r *Revision) HasCustomImage() bool {
+	spec, err := r.Spec()
+	return err != nil || spec.ImagePullSpec != ""
+}
+
+// ProcessDigest is the same for revisions whose profiles one process could serve.
+func (r *Revision) ProcessDigest() string {
+	settings := r.schedulingSettings()
+	if shared, err := schedconfig.SharedSettings(r.Config); err == nil {
+		settings[0] = shared
+	}
+	return names.Hash(settings...)
+}
+
 // Filtering has, by profile, what decides which nodes a pod may take.
 func (r *Revision) Filtering() map[string]schedconfig.Filtering {
 	all, err := schedconfig.FilteringOf(r.Config, r.schedulingSettings()[1:]...)

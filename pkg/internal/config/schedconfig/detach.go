@@ -1,20 +1,30 @@
 package schedconfig
 
 import (
+	"cmp"
+	"encoding/json"
 	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/upstream"
 )
 
-const prioritySort = "PrioritySort"
+const (
+	prioritySort = "PrioritySort"
+	percentage   = "percentageOfNodesToScore"
+)
 
 // Detachment is what a scheduler that serves a simulation has besides its own file.
 type Detachment struct {
 	Kubeconfig string
 	Profiles   []AddedProfile
+	// Guest, if set, is another effective file with the same SharedSettings. Its profiles are added under the names that
+	// GuestProfile gives.
+	Guest        string
+	GuestProfile func(profile string) string
 	// Widened, if set, names a copy of each profile that looks at every node.
 	Widened  func(profile string) string
 	Extender *AddedExtender
@@ -42,8 +52,17 @@ func Detach(effectiveYAML string, d Detachment) (string, error) {
 		"leaderElection": object{"leaderElect": false}, "delayCacheUntilActive": false,
 		"clientConnection": object{"kubeconfig": d.Kubeconfig, "qps": int64(-1), "contentType": runtime.ContentTypeProtobuf, "acceptContentTypes": ""},
 	}
+	guest := object{}
+	if err := utilyaml.Unmarshal([]byte(d.Guest), &guest); err != nil {
+		return "", err
+	}
+	for _, profile := range objectsAt(guest, "profiles") {
+		profile["schedulerName"] = d.GuestProfile(stringAt(profile, "schedulerName"))
+		// It must not inherit the host's.
+		profile[percentage] = cmp.Or(profile[percentage], guest[percentage], any(0))
+	}
 	return rewrite(effectiveYAML, detached, func(file object) {
-		extenders, own := objectsAt(file, "extenders"), objectsAt(file, "profiles")
+		extenders, own := objectsAt(file, "extenders"), slices.Concat(objectsAt(file, "profiles"), objectsAt(guest, "profiles"))
 		for _, extender := range extenders {
 			delete(extender, "bindVerb")
 			delete(extender, "preemptVerb")
@@ -58,11 +77,27 @@ func Detach(effectiveYAML string, d Detachment) (string, error) {
 		}
 		for i := 0; i < len(own) && d.Widened != nil; i++ {
 			wide := maps.Clone(own[i])
-			wide["schedulerName"], wide["percentageOfNodesToScore"] = d.Widened(stringAt(wide, "schedulerName")), 100
+			wide["schedulerName"], wide[percentage] = d.Widened(stringAt(wide, "schedulerName")), 100
 			profiles = append(profiles, wide)
 		}
 		file["profiles"] = profiles
 	})
+}
+
+// SharedSettings returns what of an effective file holds for a whole process. Two files with the same can run in one.
+func SharedSettings(effectiveYAML string) (string, error) {
+	file := object{}
+	if err := utilyaml.Unmarshal([]byte(effectiveYAML), &file); err != nil {
+		return "", err
+	}
+	if profiles := objectsAt(file, "profiles"); len(profiles) > 0 {
+		file["profiles"] = objectAt(profiles[0], "plugins", queueSort)
+	}
+	for _, key := range ofNoConsequence {
+		delete(file, key)
+	}
+	shared, err := json.Marshal(file)
+	return string(shared), err
 }
 
 func (e AddedExtender) settings(resource string, ignorable bool) object {
@@ -115,5 +150,5 @@ func (p AddedProfile) settings(own object) object {
 		}
 	}
 	args := slices.DeleteFunc(objectsAt(own, "pluginConfig"), func(config object) bool { return !slices.Contains(sorters, stringAt(config, "name")) })
-	return object{"schedulerName": p.Name, "percentageOfNodesToScore": 100, "plugins": points, "pluginConfig": args}
+	return object{"schedulerName": p.Name, percentage: 100, "plugins": points, "pluginConfig": args}
 }

@@ -24,6 +24,9 @@ var argsApart = map[string][]string{
 	"PodTopologySpread": {"defaultingType", "defaultConstraints"},
 }
 
+// ofNoConsequence are the fields of a file that bear on no filter, and that a simulation sets or can set for each profile.
+var ofNoConsequence = []string{percentage, "leaderElection", "clientConnection", "enableProfiling", "enableContentionProfiling"}
+
 // Filtering is all that decides which nodes a profile lets a pod take. Two profiles with the same one accept the same nodes
 // for every pod.
 type Filtering struct {
@@ -43,7 +46,7 @@ func FilteringOf(effectiveYAML string, program ...string) (map[string]Filtering,
 		return nil, err
 	}
 	profiles, all := objectsAt(file, "profiles"), map[string]Filtering{}
-	for _, key := range []string{"profiles", "percentageOfNodesToScore", "leaderElection", "clientConnection", "enableProfiling", "enableContentionProfiling"} {
+	for _, key := range append([]string{"profiles"}, ofNoConsequence...) {
 		delete(file, key)
 	}
 	for _, profile := range profiles {
@@ -55,7 +58,7 @@ func FilteringOf(effectiveYAML string, program ...string) (map[string]Filtering,
 			f.Spread = nil
 		}
 		delete(profile, "schedulerName")
-		delete(profile, "percentageOfNodesToScore")
+		delete(profile, percentage)
 		dropScorers(objectAt(profile, "plugins"))
 		profile["pluginConfig"] = slices.DeleteFunc(listAt(profile, "pluginConfig"), func(entry any) bool {
 			config, _ := entry.(object)

@@ -90,9 +90,16 @@ func each[T any, P interface {
 	}
 }
 
-// Load reads the cluster, and puts each pod on its node. Of the objects that a what-if adds, it takes those that make no
-// pods and are no nodes. No scheduler may have listed the store.
-func Load(ctx context.Context, store *apiserver.Store, source snapshot.Source, added []runtime.Object) (*Cluster, error) {
+// LoadOptions say what Load has besides its source.
+type LoadOptions struct {
+	// Added are the objects of a what-if. Load takes those that make no pods and are no nodes.
+	Added []runtime.Object
+	// WholePods shows the schedulers more of a running pod than upstream's plugins read.
+	WholePods bool
+}
+
+// Load reads the cluster, and puts each pod on its node. No scheduler may have listed the store.
+func Load(ctx context.Context, store *apiserver.Store, source snapshot.Source, options LoadOptions) (*Cluster, error) {
 	c := &Cluster{
 		store: store, nodesByName: map[string]*Node{}, placed: map[types.NamespacedName]*Pod{}, advertised: sets.New[corev1.ResourceName](), podsIn: map[string]int{},
 		lowestPriority: math.MaxInt32,
@@ -109,7 +116,7 @@ func Load(ctx context.Context, store *apiserver.Store, source snapshot.Source, a
 	store.StartEmpty(snapshot.ReplicaSets, "ReplicaSet")
 	store.StartEmpty(snapshot.StatefulSets, "StatefulSet")
 	store.StartEmpty(snapshot.ReplicationControllers, "ReplicationController")
-	for _, object := range added {
+	for _, object := range options.Added {
 		r.err = cmp.Or(r.err, c.addPassive(r, object))
 	}
 	c.admission = loadAdmission(r, store)
@@ -119,6 +126,7 @@ func Load(ctx context.Context, store *apiserver.Store, source snapshot.Source, a
 	c.assignments = c.today
 
 	l := newLoader(c)
+	l.wholePods = options.WholePods
 	l.readControllers(r)
 	each(r, pods, l.readPod)
 	if r.err == nil {

@@ -32,8 +32,9 @@ type loader struct {
 	selectors   map[*Workload]*metav1.LabelSelector
 	absentNodes sets.Set[string]
 	// empty are the controllers that should have pods, and have none so far.
-	empty sets.Set[string]
-	err   error
+	empty     sets.Set[string]
+	wholePods bool
+	err       error
 }
 
 type owner struct {
@@ -185,7 +186,9 @@ func (l *loader) readPod(spec *corev1.Pod, object snapshot.Object) {
 	}
 	if l.podsIn[spec.Namespace]++; home != nil {
 		l.Place(p, home, object)
-		l.noteVolumeUse(spec)
+		if l.noteVolumeUse(spec); !l.wholePods {
+			l.err = cmp.Or(l.err, l.store.Put(snapshot.Pods, asNeighbour(spec)))
+		}
 	} else {
 		p.Owner, p.SentByRule = podinfo.OwnerOf(spec), spec.Annotations[assignmentsv1alpha1.AppliedRulesAnnotation] != ""
 	}

@@ -90,3 +90,25 @@ func hostPortsOf(pod *corev1.Pod) (ports []HostPort) {
 	}
 	return ports
 }
+
+// asNeighbour returns what upstream's plugins read of a pod that has a node. The rest would take half of a scheduler's memory.
+func asNeighbour(pod *corev1.Pod) *corev1.Pod {
+	containers := func(all []corev1.Container) (kept []corev1.Container) {
+		for _, c := range all {
+			ports := slices.DeleteFunc(slices.Clone(c.Ports), func(port corev1.ContainerPort) bool { return port.HostPort == 0 })
+			kept = append(kept, corev1.Container{Name: c.Name, Ports: ports, RestartPolicy: c.RestartPolicy, Resources: corev1.ResourceRequirements{Requests: c.Resources.Requests}})
+		}
+		return kept
+	}
+	spec := &pod.Spec
+	slim := &corev1.Pod{Status: pod.Status, Spec: corev1.PodSpec{
+		NodeName: spec.NodeName, Priority: spec.Priority, InitContainers: containers(spec.InitContainers), Containers: containers(spec.Containers),
+		Resources: spec.Resources, Overhead: spec.Overhead, Volumes: spec.Volumes, ResourceClaims: spec.ResourceClaims, SchedulingGroup: spec.SchedulingGroup,
+	}}
+	slim.Namespace, slim.Name, slim.UID, slim.Labels, slim.DeletionTimestamp = pod.Namespace, pod.Name, pod.UID, pod.Labels, pod.DeletionTimestamp
+	if affinity := spec.Affinity; affinity != nil && (affinity.PodAffinity != nil || affinity.PodAntiAffinity != nil) {
+		slim.Spec.Affinity = &corev1.Affinity{PodAffinity: affinity.PodAffinity, PodAntiAffinity: affinity.PodAntiAffinity}
+	}
+	slim.Status.Conditions = slices.DeleteFunc(slices.Clone(pod.Status.Conditions), func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady })
+	return slim
+}

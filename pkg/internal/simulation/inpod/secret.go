@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/scheduler"
 )
 
@@ -29,8 +30,9 @@ func (j Job) Secret() (*corev1.Secret, error) {
 		return nil, fmt.Errorf("encoding the job: %w", err)
 	}
 	data, size := map[string][]byte{secretKey(Container, scriptFile): script}, len(script)
-	for n, described := range j.descriptions() {
-		config, err := described.Config(j.Schedulers[n].Revision.Config, scheduler.Connection{
+	descriptions, file := j.descriptions(), func(n int) string { return j.Schedulers[n].Revision.Config }
+	for n, described := range descriptions {
+		config, err := described.Config(file(n), simulation.GuestConfig(descriptions, n, file), scheduler.Connection{
 			Credentials: j.Credentials, N: n, Address: j.address(), KubeconfigPath: path.Join(filesDir, kubeconfigFile),
 		})
 		if err != nil {

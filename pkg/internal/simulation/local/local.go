@@ -34,8 +34,8 @@ type Program struct {
 	Log io.Writer
 }
 
-// Setup returns one for programs, of which the first is the baseline.
-func Setup(source snapshot.Source, programs []Program) (simulation.Setup, error) {
+// Setup returns one for programs, of which the first is the baseline. arrange, if set, decides how they run together.
+func Setup(source snapshot.Source, programs []Program, arrange func([]scheduler.Description) []scheduler.Description) (simulation.Setup, error) {
 	credentials, err := apiserver.NewCredentials(len(programs))
 	if err != nil {
 		return simulation.Setup{}, err
@@ -48,16 +48,20 @@ func Setup(source snapshot.Source, programs []Program) (simulation.Setup, error)
 	for _, program := range programs {
 		setup.Schedulers = append(setup.Schedulers, program.Description)
 	}
-	described := simulation.Compared(setup.Schedulers)
+	described := setup.Schedulers
+	if arrange != nil {
+		described = arrange(described)
+	}
 	setup.Schedulers, setup.Launch = described, func(ctx context.Context, n int) error {
 		program := programs[n]
 		program.Description = described[n]
-		return program.run(ctx, scheduler.Connection{Credentials: credentials, N: n, Address: listener.Addr().String()})
+		guest := simulation.GuestConfig(described, n, func(n int) string { return programs[n].Config })
+		return program.run(ctx, guest, scheduler.Connection{Credentials: credentials, N: n, Address: listener.Addr().String()})
 	}
 	return setup, nil
 }
 
-func (p Program) run(ctx context.Context, connection scheduler.Connection) error {
+func (p Program) run(ctx context.Context, guest string, connection scheduler.Connection) error {
 	kubeconfig, err := connection.Credentials.Kubeconfig(connection.N, connection.Address)
 	if err != nil {
 		return err
@@ -69,7 +73,7 @@ func (p Program) run(ctx context.Context, connection scheduler.Connection) error
 	defer func() { _ = os.RemoveAll(dir) }()
 	kubeconfigPath, configPath := filepath.Join(dir, "kubeconfig"), filepath.Join(dir, "config.yaml")
 	connection.KubeconfigPath = kubeconfigPath
-	config, err := p.Description.Config(p.Config, connection)
+	config, err := p.Description.Config(p.Config, guest, connection)
 	if err := cmp.Or(err, os.WriteFile(kubeconfigPath, kubeconfig, 0o600), os.WriteFile(configPath, []byte(config), 0o600)); err != nil {
 		return err
 	}

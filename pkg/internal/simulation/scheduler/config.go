@@ -1,12 +1,10 @@
 package scheduler
 
 import (
-	"fmt"
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/schedconfig"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/apiserver"
 )
 
@@ -16,7 +14,9 @@ const (
 	upstreamProfile = "rehearsal.upstream"
 )
 
-func wideProfile(n int) string { return fmt.Sprint("rehearsal.wide-", n) }
+func wideProfile(profile string) string { return "rehearsal.wide-" + names.Hash(profile) }
+
+func guestProfile(profile string) string { return "rehearsal.guest-" + names.Hash(profile) }
 
 // A pod with a limit for one of these resources is sent to the server's own extender, before or after all others.
 const (
@@ -32,12 +32,14 @@ type Connection struct {
 	Address, KubeconfigPath string
 }
 
-// Config returns the file with which the scheduler runs in a simulation, given its real one.
-func (d Description) Config(effectiveYAML string, connection Connection) (string, error) {
-	detachment := schedconfig.Detachment{Kubeconfig: connection.KubeconfigPath, Profiles: []schedconfig.AddedProfile{fenceSettings}}
+// Config returns the file with which the scheduler runs in a simulation, given its real one and that of its guest, if any.
+func (d Description) Config(effectiveYAML, guestYAML string, connection Connection) (string, error) {
+	detachment := schedconfig.Detachment{
+		Kubeconfig: connection.KubeconfigPath, Profiles: []schedconfig.AddedProfile{fenceSettings}, Guest: guestYAML, GuestProfile: guestProfile,
+	}
 	if d.Lists {
 		detachment.Profiles = append(detachment.Profiles, schedconfig.AddedProfile{Name: upstreamProfile, Defaults: true})
-		detachment.Widened = func(profile string) string { return wideProfile(slices.Index(d.Profiles, profile)) }
+		detachment.Widened = wideProfile
 		detachment.Extender = &schedconfig.AddedExtender{
 			URL: connection.Credentials.ExtenderURL(connection.N, connection.Address), CA: connection.Credentials.Certificate,
 			Verb: apiserver.VerbFilter, First: string(beforeExtenders), Last: string(afterExtenders),

@@ -88,7 +88,7 @@ func (p *Process) copyOf(question Question) *corev1.Pod {
 	case ListUpstream:
 		c.Spec.SchedulerName, listing = upstreamProfile, beforeExtenders
 	case ListAll:
-		c.Spec.SchedulerName = wideProfile(slices.Index(p.description.Profiles, c.Spec.SchedulerName))
+		c.Spec.SchedulerName = wideProfile(c.Spec.SchedulerName)
 	case ListSome:
 	default:
 		return &c

@@ -165,3 +165,22 @@ func first(answers []Answer) Answer {
 	}
 	return answers[0]
 }
+
+// Guest returns the scheduler whose profiles the process serves besides its own.
+func (p *Process) Guest(description Description) Scheduler { return guest{p, description} }
+
+type guest struct {
+	host        *Process
+	description Description
+}
+
+func (g guest) Describe() Description { return g.description }
+
+func (g guest) Ask(ctx context.Context, questions ...Question) ([]Answer, error) {
+	questions = slices.Clone(questions)
+	for i := range questions {
+		pod := *questions[i].Pod
+		pod.Spec.SchedulerName, questions[i].Pod = guestProfile(pod.Spec.SchedulerName), &pod
+	}
+	return g.host.Ask(ctx, questions...)
+}

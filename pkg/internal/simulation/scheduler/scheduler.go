@@ -34,11 +34,19 @@ type Description struct {
 	// Lists is true if it answers the questions that list nodes. It then calls an extender, so a profile without scores
 	// takes any node that fits, not the first.
 	Lists bool `json:"lists,omitempty"`
+	// Custom is true if its plugins may read anything of a pod. Process is the same for schedulers that can share one.
+	Custom  bool   `json:"custom,omitempty"`
+	Process string `json:"process"`
+	// Guest is true if its profiles run in the process of the next scheduler, which saves a second copy of the cluster.
+	Guest bool `json:"guest,omitempty"`
 }
 
 // Describe describes a revision.
 func Describe(label string, revision *revisions.Revision) Description {
-	return Description{Label: label, Profiles: revision.Profiles, HasExtenders: revision.HasExtenders(), Filtering: revision.Filtering()}
+	return Description{
+		Label: label, Profiles: revision.Profiles, HasExtenders: revision.HasExtenders(), Filtering: revision.Filtering(),
+		Custom: revision.HasCustomImage(), Process: revision.ProcessDigest(),
+	}
 }
 
 // Serves says whether the scheduler has a profile.

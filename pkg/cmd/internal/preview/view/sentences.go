@@ -81,7 +81,9 @@ func (v *view) coverage(c column) string {
 	covered := c.Coverage
 	text := fmt.Sprintf("%s of %s in %s of %s", wording.Number(covered.RehearsedPods), wording.Count(covered.Pods, "pod"),
 		wording.Number(covered.RehearsedWorkloads), wording.Count(covered.Workloads, "workload"))
-	if covered.OutOfTime {
+	if covered.OutOfTime && c.Verdict == report.Harmful {
+		text += " before it stopped, since the verdict stood"
+	} else if covered.OutOfTime {
 		text += " before time ran out"
 	}
 	if covered.StayingPods > 0 {
