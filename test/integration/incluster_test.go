@@ -17,7 +17,10 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/test/internal/sandbox"
 )
 
-const rehearsalSelector = roleLabel + "=rehearsal"
+const (
+	rehearsalSelector = roleLabel + "=rehearsal"
+	rehearsalUser     = "system:serviceaccount:" + sandbox.SchedulerNamespace + ":kube-scheduler-rehearsal"
+)
 
 func TestPreviewInCluster(t *testing.T) {
 	t.Parallel()
@@ -57,17 +60,14 @@ func testInClusterVerdicts(t *testing.T, c *cluster) {
 	c.commandSays("preview --in-cluster -o json "+c.commandFile(primary, "{preset: HighNodeUtilization}")+" "+harmful, 1,
 		`"Safe"`, `"Harmful"`, "infra/DaemonSet/cni")
 	listed := false
-	for _, request := range c.Requests(schedulerUser(primary), mark) {
-		if !strings.HasPrefix(request.ByPod, "rehearsal-") {
-			continue
-		}
+	for _, request := range c.Requests(rehearsalUser, mark) {
 		listed = listed || request.Resource == "nodes"
 		if request.Verb != "list" && request.Verb != "get" {
 			t.Errorf("the rehearsal has written: %s", request)
 		}
 	}
 	if !listed {
-		t.Error("the config's ServiceAccount has not listed the nodes")
+		t.Error("the rehearsal's ServiceAccount has not listed the nodes")
 	}
 }
 

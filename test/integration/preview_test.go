@@ -20,7 +20,7 @@ import (
 
 const editsDir = "../preview/testdata/edits/"
 
-// readerRole has what docs/preview.md asks for.
+// readerRole has the least that docs/preview.md asks for.
 const readerRole = `
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

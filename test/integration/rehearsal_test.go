@@ -81,8 +81,12 @@ func TestHarmfulEditsToTheShopAreRejected(t *testing.T) {
 		c.serving(primary)
 		c.awaitNoRehearsal()
 		c.must(differs(before, c.placement()))
-		for _, request := range c.Requests(schedulerUser(primary), mark) {
-			if strings.Contains(request.ByPod, "-rehearsal-") && request.Verb != "list" && request.Verb != "get" {
+		requests := c.Requests(rehearsalUser, mark)
+		if len(requests) == 0 {
+			t.Error("no rehearsal has read the cluster")
+		}
+		for _, request := range requests {
+			if request.Verb != "list" && request.Verb != "get" {
 				t.Errorf("a rehearsal has written: %s", request)
 			}
 		}

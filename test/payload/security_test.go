@@ -86,6 +86,24 @@ func TestNoRoleIsBroad(t *testing.T) {
 	}
 }
 
+func TestARehearsalMayOnlyList(t *testing.T) {
+	const account = "kube-scheduler-rehearsal"
+	manifests := payload(t)
+	var bound []string
+	for _, binding := range append(all[rbacv1.RoleBinding](t, manifests, "ClusterRoleBinding"), all[rbacv1.RoleBinding](t, manifests, "RoleBinding")...) {
+		if slices.ContainsFunc(binding.Subjects, func(subject rbacv1.Subject) bool { return subject.Name == account }) {
+			bound = append(bound, binding.RoleRef.Kind+"/"+binding.RoleRef.Name)
+		}
+	}
+	equal(t, "its roles", []string{"ClusterRole/" + account}, bound)
+	roles := all[rbacv1.ClusterRole](t, manifests, "ClusterRole")
+	for _, rule := range roles[slices.IndexFunc(roles, func(role rbacv1.ClusterRole) bool { return role.Name == account })].Rules {
+		if !slices.Equal(rule.Verbs, []string{"list"}) || slices.Contains(rule.Resources, "configmaps") {
+			t.Errorf("it has the rule %v", &rule)
+		}
+	}
+}
+
 func operatorPod(t *testing.T, manifests []manifest.Manifest) corev1.PodTemplateSpec {
 	t.Helper()
 	return all[appsv1.Deployment](t, manifests, "Deployment")[0].Spec.Template

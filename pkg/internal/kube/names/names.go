@@ -23,6 +23,8 @@ const (
 	OperatorName = "kube-scheduler-operator"
 	// RescuerName names the ServiceAccount of the pods that bind ours when nothing else does, and starts their names.
 	RescuerName = "kube-scheduler-rescue"
+	// RehearsalAccount names the ServiceAccount with which a rehearsal's pod reads the cluster.
+	RehearsalAccount = "kube-scheduler-rehearsal"
 	// Binder is the schedulerName of those of our own pods that only the operator may bind.
 	Binder = "binder." + v1alpha1.GroupName
 	// OperatorContainerName names the operator's container.

@@ -23,7 +23,7 @@ const startLimit = 5 * time.Minute
 type Job struct {
 	// Name is that of the pod and the Secret.
 	Name string
-	// Config is the config whose ServiceAccount reads the cluster, and to which the stored revisions belong.
+	// Config is the config to which the stored revisions belong.
 	Config string
 	// Image is the operator's. PullSecrets are for it, and are used besides those of the revisions.
 	Image       string

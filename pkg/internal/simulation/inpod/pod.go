@@ -25,7 +25,7 @@ func (j Job) Pod() *corev1.Pod {
 	revision := j.Schedulers[len(j.Schedulers)-1].Revision
 	last := revision.Template.DeepCopy()
 	pod := &corev1.Pod{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}, ObjectMeta: j.meta(), Spec: corev1.PodSpec{
-		ServiceAccountName:            names.Name(j.Config),
+		ServiceAccountName:            names.RehearsalAccount,
 		AutomountServiceAccountToken:  ptr.To(false),
 		EnableServiceLinks:            ptr.To(false),
 		ImagePullSecrets:              j.pullSecrets(),

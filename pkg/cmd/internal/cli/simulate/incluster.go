@@ -1,7 +1,6 @@
 package simulate
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -38,12 +37,12 @@ func (f *Flags) checkInCluster() error {
 
 // Job returns how to run the entries in a pod. The first is the baseline.
 func (c *Cluster) Job(entries ...lineup.Entry) (job inpod.Job, err error) {
-	if job.Config, err = c.reader(entries[0].Config); err != nil {
+	if err := c.checkOperator(); err != nil {
 		return job, err
 	}
 	job.Name, job.Image, job.PullSecrets = "rehearsal-"+rand.String(8), c.Env.OperatorImage, c.Env.ImagePullSecrets
 	for _, entry := range entries {
-		job.Schedulers = append(job.Schedulers, inpod.Scheduler{Label: entry.Label, Revision: entry.Revision, Stored: entry.Stored})
+		job.Schedulers = append(job.Schedulers, inpod.Scheduler{Label: entry.Label, Revision: entry.Revision, Stored: entry.Stored, Config: entry.Config})
 	}
 	if job.Size, err = inpod.Measure(c.command.Context(), c.Clients.Kube.CoreV1()); err != nil {
 		job.Size = inpod.Guess(guessedNodes)
@@ -54,25 +53,14 @@ func (c *Cluster) Job(entries ...lineup.Entry) (job inpod.Job, err error) {
 	return job, err
 }
 
-// reader returns the config whose ServiceAccount reads the cluster. One that does not run yet has none, and borrows another's.
-func (c *Cluster) reader(name string) (string, error) {
+func (c *Cluster) checkOperator() error {
 	const otherwise = "or leave out --in-cluster to run on this machine"
-	configs, err := c.Clients.ListConfigs(c.command.Context())
-	if err != nil {
-		return "", fmt.Errorf("--in-cluster needs the operator: %w, %s", err, otherwise)
+	if _, err := c.Clients.ListConfigs(c.command.Context()); err != nil {
+		return fmt.Errorf("--in-cluster needs the operator: %w, %s", err, otherwise)
 	}
 	if c.Env.OperatorImage == "" {
-		return "", fmt.Errorf("--in-cluster needs the operator's image, and finds no record of it in namespace %s; "+
+		return fmt.Errorf("--in-cluster needs the operator's image, and finds no record of it in namespace %s; "+
 			"check that the operator runs and that you may read ConfigMaps there, %s", names.Namespace, otherwise)
 	}
-	reader := ""
-	for _, config := range configs {
-		if config.Status.CurrentRevision != "" && (reader == "" || config.Name == name) {
-			reader = config.Name
-		}
-	}
-	if reader == "" {
-		return "", errors.New("--in-cluster reads the cluster with the ServiceAccount of one of the operator's schedulers, and it runs none; create a config, " + otherwise)
-	}
-	return reader, nil
+	return nil
 }
