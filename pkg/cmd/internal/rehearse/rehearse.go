@@ -12,7 +12,7 @@ import (
 func NewCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:    inpod.Verb,
-		Short:  "Serve the virtual cluster inside a rehearsal's pod",
+		Short:  "Serve the simulated cluster inside a rehearsal's pod",
 		Hidden: true,
 		Args:   cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
