@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -13,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
 
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/test/internal/sandbox"
 )
 
@@ -70,6 +72,17 @@ func (c *cluster) wantRestart(app string, count int) []string {
 	return c.awaitRunning(app, count)
 }
 
+// wantFinding checks that a config's rehearsal has found a problem with a workload, and that Degraded names the workload.
+func (c *cluster) wantFinding(seen *config, workload, problem string) {
+	c.t.Helper()
+	c.wantMessage(seen, "Degraded", workload)
+	if result := seen.Status.Rehearsal; result == nil || !slices.ContainsFunc(result.Findings, func(found v1alpha1.RehearsalFinding) bool {
+		return found.Workload == workload && found.Problem == problem
+	}) {
+		c.t.Errorf("status.rehearsal is %+v, want the problem %s for %s", result, problem, workload)
+	}
+}
+
 func replicatedYAML(name string, replicas int, fields string) string {
 	return strings.Replace(workloadYAML(name, fields), "\n  selector:", fmt.Sprintf("\n  replicas: %d\n  selector:", replicas), 1)
 }
@@ -121,12 +134,12 @@ func testHarmToClaims(t *testing.T, c *cluster) {
 	c.awaitRunning("training", 3)
 
 	const spec = "{replicas: 1, kubeSchedulerConfig: {profiles: [{plugins: {multiPoint: {disabled: [{name: DynamicResources}]}}}]}}"
-	c.wantMessage(c.wantStopped(spec, heldReason, harmfulReason), "Degraded", "default/Deployment/training")
+	c.wantFinding(c.wantStopped(spec, harmfulReason), "default/Deployment/training", "Misplaced")
 	c.must(differs([]string{"gpu-1", "gpu-1", "gpu-1"}, c.wantRestart("training", 3)))
 }
 
 func testHarmBySlowness(t *testing.T, c *cluster) {
-	// At this pace, no rehearsal has the time for so many pods.
+	// At this pace, no rehearsal would have the time to ask about each of so many pods.
 	const pace, pods = 2 * time.Second, 35
 	extender := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var args extenderv1.ExtenderArgs
@@ -143,7 +156,7 @@ func testHarmBySlowness(t *testing.T, c *cluster) {
 	c.awaitRunning("web", pods)
 
 	spec := fmt.Sprintf("{replicas: 1, kubeSchedulerConfig: {extenders: [{urlPrefix: %q, filterVerb: filter, nodeCacheCapable: true, httpTimeout: 30s}]}}", extender.URL)
-	c.wantStopped(spec, heldReason, harmfulReason)
+	c.wantFinding(c.wantStopped(spec, harmfulReason), "default/Deployment/web", "TooSlow")
 }
 
 func testHarmInAHandover(_ *testing.T, c *cluster) {

@@ -1,6 +1,7 @@
 package integration_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,7 +17,7 @@ const (
 	harmfulReason    = "RehearsalFailed"
 )
 
-// avoiding is a spec that changes which nodes a pod may take, and harms nothing while no node has the label.
+// avoiding is a spec that keeps pods off the nodes with a label. While no node has it, that is safe for every pod, covered or not.
 // fields are further fields of the spec, each followed by a comma.
 func avoiding(label, fields string) string {
 	return "{" + fields + strings.Replace(keepOffSpare[1:], "key: spare", "key: "+label, 1)
@@ -25,7 +26,11 @@ func avoiding(label, fields string) string {
 // addUnreplayableWorkload adds a workload of the default scheduler that no rehearsal covers.
 func (c *cluster) addUnreplayableWorkload() {
 	c.t.Helper()
-	c.must(sandbox.AddUnreplayableWorkload(c.t.Context(), c.Kube, metav1.NamespaceDefault, podFor(defaultScheduler).Spec, "worker-1"))
+	err := sandbox.AddUnreplayableWorkload(c.t.Context(), c.Kube, metav1.NamespaceDefault, podFor(defaultScheduler).Spec, "worker-1")
+	if errors.Is(err, sandbox.ErrNoClaims) {
+		c.t.Skipf("SKIPPED on Kubernetes %s: %v", c.Version, err)
+	}
+	c.must(err)
 }
 
 // awaitStopped waits until a config's latest edit is stopped for one of the reasons, and fails at once if it is promoted.

@@ -23,6 +23,8 @@ func TestEditsBesideAPodThatCannotBeReplayed(t *testing.T) {
 	first := c.serving(primary).Status.CurrentRevision
 	c.addWorkload("web", "")
 	c.addUnreplayableWorkload()
+	c.Kubectl("label", "node", "worker-2", "first=yes")
+	c.Kubectl("label", "node", "worker-3", "second=yes")
 	c.stream(defaultScheduler)
 
 	var approved string

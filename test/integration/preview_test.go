@@ -71,7 +71,7 @@ func TestPreviewOfALiveCluster(t *testing.T) {
 		forecast := c.preview(0, editsDir+"bin-packing.yaml", "--runs=30").Candidates[0].Ranges.NodesUsed
 		c.edit(primary, "preset: HighNodeUtilization")
 		c.wantConfirmedAtFirstTry()
-		c.restartWorkloads("")
+		c.must(c.RestartWorkloads(t.Context()))
 		if used := c.nodesUsed(); used < forecast.Min-1 || used > forecast.Max+1 {
 			t.Errorf("%d nodes are in use, and the forecast was %+v", used, forecast)
 		} else {
@@ -89,7 +89,7 @@ func TestPreviewOfALiveCluster(t *testing.T) {
 		c.must(c.replaceSpec(primary, specOf(c, file, "replicas: 1, rolloutPolicy: Unverified")))
 		c.serving(primary)
 		for _, namespace := range []string{"infra", "ml"} {
-			c.restartWorkloads(namespace)
+			c.must(c.ReplacePods(t.Context(), namespace))
 		}
 		got := map[string]int{}
 		for _, pod := range c.shopPods("") {
@@ -172,11 +172,6 @@ func (c *cluster) shopPods(namespace string) []corev1.Pod {
 	})
 	c.must(err)
 	return pods.Items
-}
-
-func (c *cluster) restartWorkloads(namespace string) {
-	c.t.Helper()
-	c.must(c.RestartWorkloads(c.t.Context(), namespace))
 }
 
 // nodesUsed counts as a preview does.

@@ -45,7 +45,7 @@ func applyEdit(ctx context.Context, cluster *sandbox.Cluster) error {
 	if err := applyAndWait(ctx, cluster, example, 2, 0); err != nil {
 		return err
 	}
-	if err := cluster.RestartWorkloads(ctx, metav1.NamespaceAll); err != nil {
+	if err := cluster.RestartWorkloads(ctx); err != nil {
 		return err
 	}
 	if err := cluster.AwaitWorkloads(ctx); err != nil {

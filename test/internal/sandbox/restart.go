@@ -4,16 +4,44 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// RestartWorkloads deletes the pods of one controller after another, and waits until the scheduler has answered for
-// their successors. An empty namespace stands for all but the schedulers'.
-func (c *Cluster) RestartWorkloads(ctx context.Context, namespace string) error {
+// RestartWorkloads restarts one workload after another, outside the schedulers' namespace, and waits until each runs
+// again. Deployments and StatefulSets are rolled, as by kubectl rollout restart. DaemonSets have no choice of nodes, and stay.
+func (c *Cluster) RestartWorkloads(ctx context.Context) error {
+	return c.eachController(ctx, metav1.NamespaceAll, func(pods []corev1.Pod) error {
+		switch owner := metav1.GetControllerOf(&pods[0]); owner.Kind {
+		case "DaemonSet":
+			return nil
+		case "ReplicaSet":
+			set, err := c.Kube.AppsV1().ReplicaSets(pods[0].Namespace).Get(ctx, owner.Name, metav1.GetOptions{})
+			if err != nil {
+				return err
+			}
+			if deployment := metav1.GetControllerOf(set); deployment != nil {
+				return c.roll(ctx, "deployments", set.Namespace, deployment.Name, c.deploymentsRun)
+			}
+		case "StatefulSet":
+			return c.roll(ctx, "statefulsets", pods[0].Namespace, owner.Name, c.statefulSetsRun)
+		}
+		return c.replace(ctx, pods)
+	})
+}
+
+// ReplacePods deletes the pods of one controller after another in a namespace, and waits until the scheduler has answered
+// for their successors.
+func (c *Cluster) ReplacePods(ctx context.Context, namespace string) error {
+	return c.eachController(ctx, namespace, func(pods []corev1.Pod) error { return c.replace(ctx, pods) })
+}
+
+func (c *Cluster) eachController(ctx context.Context, namespace string, restart func([]corev1.Pod) error) error {
 	pods, err := c.Kube.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{FieldSelector: "metadata.namespace!=" + SchedulerNamespace})
 	if err != nil {
 		return err
@@ -26,14 +54,25 @@ func (c *Cluster) RestartWorkloads(ctx context.Context, namespace string) error 
 		}
 	}
 	for _, owner := range sets.List(sets.KeySet(byOwner)) {
-		if err := c.restart(ctx, byOwner[owner]); err != nil {
+		if err := restart(byOwner[owner]); err != nil {
 			return fmt.Errorf("restarting %s: %w", owner, err)
 		}
 	}
 	return nil
 }
 
-func (c *Cluster) restart(ctx context.Context, old []corev1.Pod) error {
+func (c *Cluster) roll(ctx context.Context, resource, namespace, name string, runs func(context.Context, metav1.ListOptions) error) error {
+	patch := fmt.Appendf(nil, `{"spec":{"template":{"metadata":{"annotations":{"kubectl.kubernetes.io/restartedAt":%q}}}}}`, time.Now().Format(time.RFC3339Nano))
+	if _, err := c.Dynamic.Resource(appsv1.SchemeGroupVersion.WithResource(resource)).Namespace(namespace).
+		Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
+		return err
+	}
+	return Poll(ctx, func(ctx context.Context) error {
+		return runs(ctx, metav1.ListOptions{FieldSelector: "metadata.namespace=" + namespace + ",metadata.name=" + name})
+	})
+}
+
+func (c *Cluster) replace(ctx context.Context, old []corev1.Pod) error {
 	namespace, owner := old[0].Namespace, metav1.GetControllerOf(&old[0])
 	if owner.Kind != "Job" {
 		for _, pod := range old {
