@@ -81,7 +81,7 @@ func testInClusterCustomImage(t *testing.T, c *cluster) {
 	c.commandSays(line, 2, "the Secret licence")
 	c.Kubectl("create", "secret", "generic", "licence", "--namespace", sandbox.SchedulerNamespace, "--from-literal=key=value")
 	if result := c.RunCLI(strings.Fields(line)...); result.ExitCode != 0 || strings.Contains(result.Stderr, "Warning") {
-		t.Errorf("the command exited with %d and said: %s", result.ExitCode, result.Stderr)
+		t.Errorf("the command exited with %d and said: %s%s", result.ExitCode, result.Stderr, result.Stdout)
 	}
 }
 

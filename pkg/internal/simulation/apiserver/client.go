@@ -96,7 +96,7 @@ func (c *Client) Share(resource schema.GroupVersionResource, object snapshot.Obj
 	c.with(resource, func(v *view) {
 		v.publish(key, v.private[key], object.Data)
 		delete(v.private, key)
-		v.heard[key] = object.Data
+		v.note(key, object.Data)
 	})
 }
 

@@ -3,6 +3,7 @@ package apiserver
 import (
 	"bytes"
 	"cmp"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -21,8 +22,9 @@ type view struct {
 	// private are the objects that only this client sees. They hide the store's.
 	private map[types.NamespacedName][]byte
 	listed  bool
-	// heard is what the client last heard of each object that may have changed since: nil if it did not exist.
-	heard map[types.NamespacedName][]byte
+	// heard is what the client last heard of each object that may have changed since.
+	heard map[types.NamespacedName]lastHeard
+	turns int
 	// unconfirmed is true once a change of the store has been sent, until Flush has said so.
 	unconfirmed bool
 
@@ -35,6 +37,13 @@ type view struct {
 	changed chan struct{}
 }
 
+type lastHeard struct {
+	// data is nil if the object did not exist.
+	data []byte
+	// turn orders the objects by their latest changes.
+	turn int
+}
+
 type event struct {
 	kind   watch.EventType
 	object snapshot.Object
@@ -42,7 +51,7 @@ type event struct {
 
 func newView(t *table) *view {
 	v := &view{
-		table: t, private: map[types.NamespacedName][]byte{}, heard: map[types.NamespacedName][]byte{},
+		table: t, private: map[types.NamespacedName][]byte{}, heard: map[types.NamespacedName]lastHeard{},
 		first: listedVersion, watches: map[*int]bool{}, changed: make(chan struct{}),
 	}
 	t.views = append(t.views, v)
@@ -59,22 +68,34 @@ func (v *view) get(key types.NamespacedName) []byte {
 }
 
 func (v *view) willChange(key types.NamespacedName) {
-	if _, noted := v.heard[key]; v.listed && !noted {
-		v.heard[key] = v.table.objects[key]
+	if earlier, noted := v.heard[key]; noted {
+		v.note(key, earlier.data)
+	} else if v.listed {
+		v.note(key, v.table.objects[key])
 	}
 }
 
+func (v *view) note(key types.NamespacedName, data []byte) {
+	v.turns++
+	v.heard[key] = lastHeard{data, v.turns}
+}
+
 func (v *view) flush() {
-	for key, before := range v.heard {
-		if now := v.table.objects[key]; !bytes.Equal(before, now) {
-			if v.unconfirmed = true; v.private[key] == nil {
-				v.publish(key, before, now)
+	// A scheduler keeps host ports and devices in sets, without counting their holders. If it heard of the new holder before
+	// it heard that the old one has let go, it would take them for free.
+	keys := slices.SortedFunc(maps.Keys(v.heard), func(a, b types.NamespacedName) int { return cmp.Compare(v.heard[a].turn, v.heard[b].turn) })
+	for _, deleted := range []bool{true, false} {
+		for _, key := range keys {
+			if before, now := v.heard[key].data, v.table.objects[key]; (now == nil) == deleted && !bytes.Equal(before, now) {
+				if v.unconfirmed = true; v.private[key] == nil {
+					v.publish(key, before, now)
+				}
 			}
 		}
 	}
 	// A map that was once large stays slow to range over.
 	if len(v.heard) > 0 {
-		v.heard = map[types.NamespacedName][]byte{}
+		v.heard = map[types.NamespacedName]lastHeard{}
 	}
 }
 
