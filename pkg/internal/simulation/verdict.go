@@ -21,6 +21,8 @@ const (
 	// A verdict is decided by its first finding. It goes on this long, to name more of the harm.
 	operatorsPatience = 3 * time.Second
 	previewsPatience  = 15 * time.Second
+	// Up to fewPods, the operator is as patient as a preview, so that a busy node does not change which harm it names.
+	fewPods = 500
 	// maxPending and maxIdle bound the pods of one workload that are offered, so that a long queue hides no other workload.
 	maxPending = 10
 	maxIdle    = 10
@@ -120,7 +122,7 @@ func (v *verdict) askAll(ctx context.Context) error {
 
 func (v *verdict) hasHeardEnough() bool {
 	patience := previewsPatience
-	if v.ForOperator {
+	if v.ForOperator && v.coverage.Pods > fewPods {
 		patience = operatorsPatience
 	}
 	return len(v.findings) > 0 && time.Since(v.firstFindingAt) > patience
