@@ -18,6 +18,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/convert"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/diff"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/drill"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/explain"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/manifests"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/operator"
@@ -55,7 +56,7 @@ func newRootCommand() *cobra.Command {
 	}
 	group("Before an edit", preview.NewCommand(), validate.NewCommand(), diff.NewCommand(), render.NewCommand(), convert.NewCommand(), snapshot.NewCommand())
 	group("After an edit", status.NewCommand(), approve.NewCommand(), rollback.NewCommand())
-	group("Pods and nodes", pending.NewCommand(), explain.NewCommand(), assignments.NewCommand())
+	group("Pods and nodes", pending.NewCommand(), explain.NewCommand(), drill.NewCommand(), assignments.NewCommand())
 	group("The operator", manifests.NewCommand(), bootstrap.NewCommand(), rescue.NewCommand(), operator.NewCommand(), rehearse.NewCommand())
 	root.AddCommand(versioncmd.NewCommand())
 	return root

@@ -77,7 +77,7 @@ func (f *forecaster) once(ctx context.Context, side session.Side, findings []rep
 		_, err = repack(s).Run(ctx, s)
 		return f.Placement(), err
 	}
-	if _, err = settle(ctx, s); err != nil {
+	if _, err = (scenario.Follow{}).Run(ctx, s); err != nil {
 		return placement, err
 	}
 	whole := f.Placement()
@@ -122,26 +122,6 @@ func repack(s *session.Session) scenario.Repack {
 	}}
 }
 
-// settle has the controllers follow a what-if.
-func settle(ctx context.Context, s *session.Session) (refusals []session.Refusal, err error) {
-	refusals, err = scenario.Settle{}.Run(ctx, s)
-	for _, w := range s.Workloads {
-		if w.Updated && err == nil {
-			var stuck []session.Refusal
-			stuck, err = scenario.Restart{Workload: w}.Run(ctx, s)
-			for _, refusal := range stuck {
-				refusal.Message = "its rollout would stall: " + refusal.Message
-				refusals = append(refusals, refusal)
-			}
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	more, err := scenario.Settle{}.Run(ctx, s)
-	return append(refusals, more...), err
-}
-
 // settleWhatIf finds out whether every pod has a node after a what-if, before anything else restarts.
 func (v *verdict) settleWhatIf(ctx context.Context, whatIf *report.WhatIf) (*report.Fit, error) {
 	fit := &report.Fit{}
@@ -153,7 +133,7 @@ func (v *verdict) settleWhatIf(ctx context.Context, whatIf *report.WhatIf) (*rep
 	case v.Scenario == report.Repack:
 		refusals, err = repack(s).Run(ctx, s)
 	default:
-		refusals, err = settle(ctx, s)
+		refusals, err = scenario.Follow{}.Run(ctx, s)
 	}
 	if err != nil {
 		return fit, err

@@ -12,6 +12,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -28,9 +29,9 @@ const maxAmount = 1 << 60
 var (
 	// addable are the kinds that a what-if uses.
 	addable = sets.New("Pod", "Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "CronJob", "Node", "Service", "Namespace",
-		"PersistentVolumeClaim", "PersistentVolume", "StorageClass", "PriorityClass", "RuntimeClass", "LimitRange", "ResourceClaim", "ResourceClaimTemplate")
+		"PersistentVolumeClaim", "PersistentVolume", "StorageClass", "PriorityClass", "RuntimeClass", "LimitRange", "ResourceClaim", "ResourceClaimTemplate", "PodDisruptionBudget")
 
-	errAddsNothing = errors.New("adds nothing; give a node, a pod, or a Deployment, ReplicaSet, StatefulSet, DaemonSet, Job or CronJob that makes at least one pod")
+	errAddsNothing = errors.New("adds nothing; give a node, a pod, a PodDisruptionBudget, or a Deployment, ReplicaSet, StatefulSet, DaemonSet, Job or CronJob that makes at least one pod")
 )
 
 // ReadObjects returns the objects that manifests, or stdin for "-", add to a cluster, with their defaults and UIDs. Each
@@ -74,10 +75,10 @@ func ReadObjects(ctx context.Context, paths []string, stdin io.Reader) ([]runtim
 	return objects, nil
 }
 
-// countOf says how many pods or nodes an addable object stands for, and which field says so. A DaemonSet counts as one.
+// countOf says how many pods or nodes an addable object stands for, and which field says so. A DaemonSet and a budget count as one.
 func countOf(object apiObject) (field string, count int32) {
 	switch object := object.(type) {
-	case *corev1.Pod, *corev1.Node, *appsv1.DaemonSet:
+	case *corev1.Pod, *corev1.Node, *appsv1.DaemonSet, *policyv1.PodDisruptionBudget:
 		return "", 1
 	case *appsv1.Deployment:
 		return "spec.replicas", *object.Spec.Replicas

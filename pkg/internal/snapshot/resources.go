@@ -41,6 +41,7 @@ var (
 	Attachments            = storagev1.SchemeGroupVersion.WithResource("volumeattachments")
 	DeviceClasses          = resourcev1.SchemeGroupVersion.WithResource("deviceclasses")
 	DeviceClaims           = resourcev1.SchemeGroupVersion.WithResource("resourceclaims")
+	DeviceSlices           = resourcev1.SchemeGroupVersion.WithResource("resourceslices")
 	DeviceClaimTemplates   = resourcev1.SchemeGroupVersion.WithResource("resourceclaimtemplates")
 	Rules                  = assignmentsv1alpha1.GroupVersion.WithResource("podassignmentrules")
 	ClusterRules           = assignmentsv1alpha1.GroupVersion.WithResource("clusterpodassignmentrules")

@@ -51,7 +51,9 @@ func trim(object apiObject) {
 	case *batchv1.CronJob:
 		object.Status = batchv1.CronJobStatus{}
 	case *policyv1.PodDisruptionBudget:
-		object.Status.Conditions = nil
+		for i, condition := range object.Status.Conditions {
+			object.Status.Conditions[i] = metav1.Condition{Type: condition.Type, Status: condition.Status, Reason: condition.Reason}
+		}
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -15,24 +14,18 @@ import (
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/exit"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/load"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/markup"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/simulate"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/preview/view"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/input"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/cluster"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/lineup"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/local"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/snapshot"
 )
 
-const (
-	formatMarkdown printer.Format = "markdown"
-	formatHTML     printer.Format = "html"
-
-	maxRuns = 100
-)
+const maxRuns = 100
 
 type preview struct {
 	command *cobra.Command
@@ -64,14 +57,14 @@ after --add, --scale or --without-nodes. It is 2 if a file is Inconclusive, or o
 	}
 	p := &preview{command: command, flags: simulate.AddFlags(command)}
 	p.flags.AddInCluster(command)
-	p.format = printer.AddFormatFlag(command, printer.FormatText, printer.FormatJSON, printer.FormatYAML, formatMarkdown, formatHTML)
+	p.format = printer.AddFormatFlag(command, printer.FormatText, printer.FormatJSON, printer.FormatYAML, markup.FormatMarkdown, markup.FormatHTML)
 	flags := command.Flags()
 	flags.StringVar((*string)(&p.options.Scenario), "scenario", string(report.Restart), "restart replaces one workload's pods after another; repack places all pods on an empty cluster")
 	flags.IntVar(&p.options.Runs, "runs", 1, "how often to repeat the scenario, since schedulers break ties at random")
 	flags.DurationVar(&p.options.Limit, "timeout", 10*time.Minute, "how long the whole command may take")
 	flags.BoolVar(&p.options.NoForecast, "no-forecast", false, "stop at the verdict")
 	flags.StringArrayVar(&p.add, "add", nil, "a file with workloads or nodes to add first; may be repeated")
-	flags.StringVar(&p.withoutNodes, "without-nodes", "", "a label selector for nodes to remove first")
+	flags.StringVar(&p.withoutNodes, "without-nodes", "", "a label selector for nodes that are gone for good; drill tries a drain or an outage")
 	flags.StringArrayVar(&p.scale, "scale", nil, "more replicas to try, as [NAMESPACE/]KIND/NAME=+N; may be repeated")
 	flags.StringSliceVar(&p.optIn, "opt-in", nil, "namespaces that will opt in to pod rules, or * for all")
 
@@ -103,7 +96,9 @@ func (p *preview) checkUsage(files []string) (err error) {
 		}
 		p.options.WhatIf.Scale = append(p.options.WhatIf.Scale, cluster.Scale{Workload: workload, More: more})
 	}
-	paths := slices.Concat(files, p.add, p.flags.Snapshots, []string{p.flags.Against})
+	if err := p.flags.CheckStdin(files, p.add); err != nil {
+		return err
+	}
 	switch {
 	case p.options.Scenario != report.Restart && p.options.Scenario != report.Repack:
 		return exit.Usagef("--scenario must be %s or %s", report.Restart, report.Repack)
@@ -111,8 +106,6 @@ func (p *preview) checkUsage(files []string) (err error) {
 		return exit.Usagef("--runs must be from 1 to %d", maxRuns)
 	case p.options.Limit <= 0:
 		return exit.Usagef("--timeout must be positive")
-	case len(slices.DeleteFunc(paths, func(path string) bool { return path != input.Stdin })) > 1:
-		return exit.Usagef("only one file can be standard input")
 	case !p.command.Flags().Changed("without-nodes"):
 		return nil
 	case p.withoutNodes == "":
@@ -124,38 +117,31 @@ func (p *preview) checkUsage(files []string) (err error) {
 	return nil
 }
 
-// prepare reads all files. It has no more time than the whole command.
-func (p *preview) prepare(ctx context.Context, files []string) (from *simulate.Cluster, compared lineup.Comparison, err error) {
-	timed, cancel := context.WithCancelCause(ctx)
-	defer time.AfterFunc(p.options.Limit, func() { cancel(simulation.ErrOutOfTime) }).Stop()
-	p.command.SetContext(timed)
-	defer func() {
-		if p.command.SetContext(ctx); err != nil && errors.Is(context.Cause(timed), simulation.ErrOutOfTime) {
-			err = errors.New("time ran out while the cluster was being read; allow more with --timeout")
-		}
-	}()
-	if p.options.WhatIf.Add, err = snapshot.ReadObjects(timed, p.add, p.command.InOrStdin()); err != nil {
-		return nil, compared, err
+func (p *preview) showProgress(bar *printer.Progress, now simulation.Progress) {
+	switch {
+	case now.Run == 0:
+		bar.Show("Rehearsed %d of %d pods with %s", now.Done, now.Pods, now.Label)
+	case p.options.Runs == 1:
+		bar.Show("Restarted %d of %d pods with %s", now.Done, now.Pods, now.Label)
+	default:
+		bar.Show("Restarted %d of %d pods in run %d of %d with %s", now.Done, now.Pods, now.Run, p.options.Runs, now.Label)
 	}
-	if from, err = p.flags.Open(p.command); err != nil {
-		return nil, compared, err
-	}
-	if saved, ok := from.Source.(*snapshot.Files); ok && !saved.HasWorkloads() && len(p.add) == 0 {
-		return nil, compared, errors.New("the snapshot has no pods, so there is nothing to test; save the cluster's pods beside its nodes, or name workloads with --add")
-	}
-	compared, err = lineup.Compare(timed, &from.Cluster, files, p.flags.Name, p.optIn)
-	return from, compared, err
 }
 
 func (p *preview) rehearse(ctx context.Context, files []string) (*report.Report, error) {
 	deadline, options := time.Now().Add(p.options.Limit), &p.options
-	from, compared, err := p.prepare(ctx, files)
+	var compared lineup.Comparison
+	from, err := p.flags.OpenWithin(p.command, options.Limit, p.add, func(ctx context.Context, from *simulate.Cluster) (err error) {
+		compared, err = lineup.Compare(ctx, &from.Cluster, files, p.flags.Name, p.optIn)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	bar := newProgress(p.command.ErrOrStderr(), options.Runs)
-	defer bar.clear()
-	options.Progress, options.Edit = bar.show, compared.Edit
+	bar := printer.NewProgress(p.command.ErrOrStderr())
+	defer bar.Clear()
+	options.WhatIf.Add, options.Edit = from.Added, compared.Edit
+	options.Progress = func(now simulation.Progress) { p.showProgress(bar, now) }
 
 	if p.flags.InCluster {
 		job, err := from.Job(compared.Entries...)
@@ -181,9 +167,9 @@ func (p *preview) print(w io.Writer, result *report.Report) error {
 	switch *p.format {
 	case printer.FormatText:
 		return view.Text(w, result)
-	case formatMarkdown:
+	case markup.FormatMarkdown:
 		return view.Markdown(w, result)
-	case formatHTML:
+	case markup.FormatHTML:
 		return view.HTML(w, result)
 	default:
 		return printer.Data(w, result, *p.format)

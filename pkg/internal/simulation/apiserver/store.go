@@ -147,6 +147,9 @@ func (s *Store) Mark() (revert func()) {
 	}
 }
 
+// Keep drops the latest mark without undoing anything.
+func (s *Store) Keep() { s.marks-- }
+
 // OnRevert ties state that is kept outside the store to its marks. undo must not change the store.
 func (s *Store) OnRevert(undo func()) {
 	if s.marks > 0 {

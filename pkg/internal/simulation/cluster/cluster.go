@@ -4,6 +4,7 @@ package cluster
 
 import (
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -21,6 +22,8 @@ type Cluster struct {
 	Workloads []*Workload
 	// NodeGaps and PodGaps are the signs that a snapshot may lack nodes, or lacks only pods.
 	NodeGaps, PodGaps []string
+	// OnlyPods is true of a snapshot whose pods name ReplicaSets or StatefulSets, of which it has none.
+	OnlyPods bool
 	// Unread are the resources that may not be listed, and are taken to be empty.
 	Unread []string
 	// Victims are the pods that have been preempted.
@@ -53,6 +56,8 @@ type Node struct {
 	Allocatable map[corev1.ResourceName]int64
 	Requested   map[corev1.ResourceName]int64
 	Pods        []*Pod
+	// Unreachable is true of a node that is not ready. Its pods do not count as healthy.
+	Unreachable bool
 }
 
 // Pod is held encoded, which takes a fifth of the memory.
@@ -80,6 +85,8 @@ type Pod struct {
 	Displaced bool
 	// Terminating pods hold their room, but are no longer their workload's.
 	Terminating bool
+	// Unready is true of a pod that runs and is not ready, and of its replacement.
+	Unready bool
 	// HasClaims is true of a pod with PersistentVolumeClaims or ResourceClaims.
 	HasClaims bool
 	// Target is the one node for which a DaemonSet has made the pod.
@@ -90,6 +97,8 @@ type Pod struct {
 	source  []byte
 	ordinal int
 	gated   bool
+	// unstarted is true of a pod that has a node, and is in the phase Pending.
+	unstarted bool
 	// owned are deleted with the pod.
 	owned []owned
 }
@@ -101,6 +110,14 @@ type owned struct {
 
 // Key is the pod's namespace and name.
 func (p *Pod) Key() types.NamespacedName { return apiserver.KeyOf(p.object) }
+
+// Healthy says whether a pod serves, or will once it has started.
+func (p *Pod) Healthy() bool {
+	return p.Node != nil && !p.Node.Unreachable && !p.Unready && !p.Terminating
+}
+
+// ComesWithNode is true of a DaemonSet's pod and of a static pod.
+func (p *Pod) ComesWithNode() bool { return p.Workload.Kind == DaemonSet || p.Workload.Kind == Static }
 
 // set changes a variable until the store is reverted.
 func set[T any](c *Cluster, variable *T, value T) {
@@ -123,6 +140,17 @@ func leave[T comparable](c *Cluster, list *[]T, item T) {
 
 // Mark returns a function that undoes what has changed since. Marks nest.
 func (c *Cluster) Mark() (revert func()) { return c.store.Mark() }
+
+// Keep drops the latest mark, and leaves what has changed since to the one before it.
+func (c *Cluster) Keep() { c.store.Keep() }
+
+// Workload returns nil if there is none of that name.
+func (c *Cluster) Workload(name string) *Workload {
+	if i, found := slices.BinarySearchFunc(c.Workloads, name, func(w *Workload, name string) int { return strings.Compare(w.Name, name) }); found {
+		return c.Workloads[i]
+	}
+	return nil
+}
 
 // Node returns nil if there is none of that name.
 func (c *Cluster) Node(name string) *Node { return c.nodesByName[name] }

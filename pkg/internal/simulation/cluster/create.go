@@ -17,6 +17,12 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/snapshot"
 )
 
+// createdHere is the creation time of every pod that is not from the snapshot.
+const createdHere = math.MaxInt32
+
+// IsNew says whether a pod was made in the simulation.
+func (p *Pod) IsNew() bool { return p.Created == createdHere }
+
 // identityLabels differ between the pods of one controller.
 var identityLabels = []string{appsv1.StatefulSetPodNameLabel, appsv1.PodIndexLabel, appsv1.ControllerRevisionHashLabelKey}
 
@@ -96,13 +102,22 @@ func resubmit(pod *corev1.Pod, daemon bool) {
 func (c *Cluster) Replace(old *Pod) (*Pod, error) {
 	p, err := c.create(old.Workload, old, old.ordinal, old.Target)
 	if err == nil {
-		p.Origin, p.Displaced = old.Origin, old.Displaced
+		p.Origin, p.Displaced, p.Unready = old.Origin, old.Displaced, old.Unready
 	}
 	return p, err
 }
 
 // Grow makes one more pending pod of a workload that Scales.
 func (c *Cluster) Grow(w *Workload) (*Pod, error) { return c.create(w, nil, w.nextOrdinal(), nil) }
+
+// Extend is Grow for a workload that has lost pods: a StatefulSet's gets an ordinal that none of those had.
+func (c *Cluster) Extend(w *Workload) (*Pod, error) {
+	ordinal := w.firstOrdinal + w.Replicas()
+	for _, p := range w.Pods {
+		ordinal = max(ordinal, p.ordinal+1)
+	}
+	return c.create(w, nil, ordinal, nil)
+}
 
 // CreateDue makes the pods that a workload has lost, or that a what-if has asked for.
 func (c *Cluster) CreateDue(w *Workload) (created []*Pod, err error) {
@@ -133,7 +148,7 @@ func (c *Cluster) CreateDue(w *Workload) (created []*Pod, err error) {
 func (c *Cluster) create(w *Workload, replaces *Pod, ordinal int, target *Node) (*Pod, error) {
 	from := c.prototype(w, replaces)
 	spec := from.spec.DeepCopy()
-	spec.CreationTimestamp, spec.Labels = metav1.Unix(math.MaxInt32, 0), maps.Clone(spec.Labels)
+	spec.CreationTimestamp, spec.Labels = metav1.Unix(createdHere, 0), maps.Clone(spec.Labels)
 	switch w.Kind {
 	case Deployment:
 		if spec.OwnerReferences = []metav1.OwnerReference{w.owners[w.restarted]}; w.hashes[w.restarted] != "" {
@@ -187,6 +202,18 @@ func (c *Cluster) Reoffer(p *Pod) error {
 	set(c, &p.object, object)
 	set(c, &p.owned, mine)
 	set(c, &p.Obstacle, obstacle)
+	return err
+}
+
+// Amend changes a pod's spec, but not its requests or its claims.
+func (c *Cluster) Amend(p *Pod, change func(*corev1.Pod)) error {
+	spec := c.Spec(p)
+	change(spec)
+	object, err := snapshot.Encode(spec)
+	set(c, &p.object, object)
+	if set(c, &p.Profile, spec.Spec.SchedulerName); p.Node != nil && err == nil {
+		c.store.PutEncoded(snapshot.Pods, object)
+	}
 	return err
 }
 

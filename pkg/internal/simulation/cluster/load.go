@@ -136,6 +136,10 @@ func Load(ctx context.Context, store *apiserver.Store, source snapshot.Source, o
 	// In a live cluster, anybody can name a node that does not exist, and a controller may just be about to make its pods.
 	if source.Saved() {
 		c.NodeGaps, c.PodGaps = slices.Concat(source.Gaps(), l.nodeGaps()), l.podGaps()
+		c.OnlyPods = c.lacking[snapshot.ReplicaSets] && c.lacking[snapshot.StatefulSets] &&
+			slices.ContainsFunc(c.Workloads, func(w *Workload) bool {
+				return len(w.Pods) > 0 && w.template == nil && (w.Kind == Deployment || w.Kind == StatefulSet)
+			})
 	}
 	c.Unread = r.unread
 	return c, r.err
@@ -147,6 +151,7 @@ func (c *Cluster) enterNode(spec *corev1.Node) *Node {
 		n.Allocatable[has.Name] = has.Value
 		c.advertised.Insert(has.Name)
 	}
+	n.Unreachable = isUnreachable(spec)
 	spec.Annotations, spec.Status = nil, corev1.NodeStatus{}
 	n.Node = spec
 	i, _ := slices.BinarySearchFunc(c.Nodes, spec.Name, func(other *Node, name string) int { return cmp.Compare(other.Name, name) })

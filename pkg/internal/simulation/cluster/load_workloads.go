@@ -34,6 +34,9 @@ type loader struct {
 	// empty are the controllers that should have pods, and have none so far.
 	empty     sets.Set[string]
 	wholePods bool
+	// silent are the placed pods without a Ready condition. If no pod is ready, the snapshot has left readiness out.
+	silent    []*Pod
+	someReady bool
 	err       error
 }
 
@@ -176,6 +179,11 @@ func (l *loader) readPod(spec *corev1.Pod, object snapshot.Object) {
 	p.Origin, p.source, p.Terminating, p.Displaced = spec.Name, object.Data, terminating, home != nil
 	p.Stays, p.gated = staying(spec, o), len(spec.Spec.SchedulingGates) > 0
 	p.owned, p.Obstacle = l.ownedBy(spec), l.obstacleTo(spec)
+	p.Unready = home != nil && !podinfo.Ready(spec)
+	p.unstarted, l.someReady = p.Unready && spec.Status.Phase == corev1.PodPending, l.someReady || podinfo.Ready(spec)
+	if p.Unready && !slices.ContainsFunc(spec.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady }) {
+		l.silent = append(l.silent, p)
+	}
 	switch w.Kind {
 	case StatefulSet:
 		p.ordinal = ordinalOf(spec.Name)
@@ -215,7 +223,7 @@ func staying(spec *corev1.Pod, o *owner) string {
 	case o.workload.Kind == Static:
 		return "it is a static pod, which its kubelet runs without asking a scheduler"
 	case podinfo.IsOwnPod(spec) && spec.Namespace == names.Namespace:
-		return "the operator chooses its node if no scheduler does"
+		return StaysByOperator
 	case o.pins || metav1.HasAnnotation(spec.ObjectMeta, v1alpha1.BoundByCreatorAnnotation):
 		return StaysByCreator
 	case len(spec.Spec.SchedulingGates) > 0:
@@ -225,11 +233,18 @@ func staying(spec *corev1.Pod, o *owner) string {
 	}
 }
 
-// StaysByCreator is Pod.Stays of a pod that had its node from the start.
-const StaysByCreator = "whoever created it named its node, so no scheduler is asked"
+const (
+	// StaysByCreator is Pod.Stays of a pod that had its node from the start.
+	StaysByCreator = "whoever created it named its node, so no scheduler is asked"
+	// StaysByOperator is that of the operator's own pods.
+	StaysByOperator = "the operator chooses its node if no scheduler does"
+)
 
 // finish rebuilds the controllers that the snapshot lacks, and gives pending pods the claims that are still to be made.
 func (l *loader) finish() error {
+	for _, p := range l.silent {
+		p.Unready, p.unstarted = l.someReady, l.someReady && p.unstarted
+	}
 	for _, o := range l.owners {
 		if o.template == nil && o.reference.Name != "" {
 			selector := &metav1.LabelSelector{MatchLabels: o.shared}
@@ -241,7 +256,7 @@ func (l *loader) finish() error {
 		if len(w.Pods) == 0 && (w.template == nil || w.Skipped || l.pins(w)) {
 			continue
 		}
-		l.Workloads = append(l.Workloads, w)
+		l.Workloads, w.found = append(l.Workloads, w), len(w.Pods)
 		if w.Kind == Deployment {
 			if w.owners[0].Kind == "Deployment" {
 				l.err = cmp.Or(l.err, l.serveRevision(w, 0, l.selectors[w]))

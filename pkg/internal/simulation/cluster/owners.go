@@ -36,6 +36,8 @@ type controller struct {
 	current        map[string]string
 	claimTemplates []corev1.PersistentVolumeClaim
 	firstOrdinal   int
+	// ordered and awaitsFailure are those of Workload.
+	ordered, awaitsFailure bool
 }
 
 var defaultRollout = Strategy{MaxSurge: intstr.FromString("25%"), MaxUnavailable: intstr.FromString("25%")}
@@ -68,7 +70,8 @@ func controllerOf(object runtime.Object) *controller {
 	case *appsv1.StatefulSet:
 		c := &controller{Object: o, apiVersion: "apps/v1", kindName: "StatefulSet", kind: StatefulSet, template: &o.Spec.Template, selector: o.Spec.Selector,
 			replicas: replicas(o.Spec.Replicas), expectsPods: expects(o.Spec.Replicas, o.Status.ObservedGeneration, o.Status.Replicas),
-			claimTemplates: o.Spec.VolumeClaimTemplates, firstOrdinal: int(ptr.Deref(o.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start)}
+			claimTemplates: o.Spec.VolumeClaimTemplates, firstOrdinal: int(ptr.Deref(o.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start),
+			ordered: o.Spec.PodManagementPolicy != appsv1.ParallelPodManagement}
 		if o.Status.UpdateRevision != "" {
 			c.current = map[string]string{appsv1.ControllerRevisionHashLabelKey: o.Status.UpdateRevision}
 		}
@@ -113,7 +116,8 @@ func jobController(object metav1.Object, kindName string, spec *batchv1.JobSpec)
 		}
 	}
 	parallelism := ptr.Deref(spec.Parallelism, 1)
-	return &controller{Object: object, apiVersion: "batch/v1", kindName: kindName, kind: Job, template: template, replicas: int(min(parallelism, ptr.Deref(spec.Completions, parallelism)))}
+	return &controller{Object: object, apiVersion: "batch/v1", kindName: kindName, kind: Job, template: template, replicas: int(min(parallelism, ptr.Deref(spec.Completions, parallelism))),
+		awaitsFailure: spec.PodFailurePolicy != nil || ptr.Deref(spec.PodReplacementPolicy, "") == batchv1.Failed}
 }
 
 func (o *controller) name() string { return workloadName(o.GetNamespace(), o.kindName, o.GetName()) }
@@ -144,7 +148,10 @@ func (o *controller) pod() []byte {
 func (o *controller) describe(w *Workload) {
 	w.template, w.revision, w.Idle = o.pod(), o.revision(), max(o.replicas, 1)
 	w.owners = [2]metav1.OwnerReference{o.reference(), o.reference()}
-	w.claimTemplates, w.firstOrdinal = o.claimTemplates, o.firstOrdinal
+	w.claimTemplates, w.firstOrdinal, w.ordered, w.awaitsFailure = o.claimTemplates, o.firstOrdinal, o.ordered, o.awaitsFailure
+	if o.name() == w.Name && o.kind != Job && o.kind != DaemonSet {
+		w.wanted = new(o.replicas)
+	}
 	if o.kind != Job {
 		w.Idle = 1
 	}

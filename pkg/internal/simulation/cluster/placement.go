@@ -107,7 +107,7 @@ func (n *Node) Zone() string {
 
 // Used says whether a node holds more than the pods that come with it, and those on their way out.
 func (n *Node) Used() bool {
-	return slices.ContainsFunc(n.Pods, func(p *Pod) bool { return p.Workload.Kind != DaemonSet && p.Workload.Kind != Static && !p.Terminating })
+	return slices.ContainsFunc(n.Pods, func(p *Pod) bool { return !p.ComesWithNode() && !p.Terminating })
 }
 
 func (c *Cluster) describeWorkloads(result *report.Placement, zoned bool) {

@@ -34,6 +34,14 @@ func (w *Workload) nextOrdinal() int {
 	return next
 }
 
+// Awaits says whether a StatefulSet would not replace a pod yet, because one before it is not ready.
+func (p *Pod) Awaits() bool {
+	return p.Workload.ordered && slices.ContainsFunc(p.Workload.Pods, func(other *Pod) bool { return other.ordinal < p.ordinal && !other.Healthy() })
+}
+
+// ByOrdinal orders the pods of a StatefulSet.
+func ByOrdinal(a, b *Pod) int { return a.ordinal - b.ordinal }
+
 // giveOrdinal names a StatefulSet's pod, and gives it the claims of its ordinal. Those are made if they do not exist, and
 // outlive the pod.
 func (c *Cluster) giveOrdinal(w *Workload, spec *corev1.Pod, ordinal int) error {

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 )
 
 // Kind says how a workload makes its pods.
@@ -42,6 +43,13 @@ type Workload struct {
 	// Updated is true if a what-if has changed its template, and Added if it has made or changed the workload at all.
 	Updated, Added bool
 
+	// wanted is the number of replicas of the top owner, if that is known, and found the number of pods at the start.
+	wanted *int
+	found  int
+	// ordered is true of a StatefulSet that creates a pod only once those before it are ready.
+	ordered bool
+	// awaitsFailure is true of a Job that does not replace a terminating pod.
+	awaitsFailure bool
 	// template is an encoded pod, or nil if the controller is not known. It is that of revision, the newest.
 	template []byte
 	revision int64
@@ -80,6 +88,19 @@ func (s Strategy) Limits(replicas int) (surge, unavailable int) {
 		return 0, 1
 	}
 	return max(surge, 0), max(unavailable, 0)
+}
+
+// Replicas is how many pods the workload should have.
+func (w *Workload) Replicas() int { return ptr.Deref(w.wanted, w.found) }
+
+// Healthy counts the pods that serve.
+func (w *Workload) Healthy() (healthy int) {
+	for _, p := range w.Pods {
+		if p.Healthy() {
+			healthy++
+		}
+	}
+	return healthy
 }
 
 // Movable returns the pods about which a scheduler may be asked.

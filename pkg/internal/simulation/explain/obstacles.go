@@ -13,6 +13,7 @@ import (
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/cluster"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/relax"
 )
 
 // hindrance is one thing that keeps a pod off a node, and its remedy.
@@ -56,7 +57,7 @@ func (q *inquiry) labelHindrances(n *cluster.Node) (found []hindrance) {
 	for _, key := range slices.Sorted(maps.Keys(selector)) {
 		if value, has := n.Labels[key]; !has || value != selector[key] {
 			found = append(found, hindrance{
-				words: fmt.Sprintf("no label %s=%s, which the pod's nodeSelector asks for", key, selector[key]), remedy: dropSelector(key, selector[key]),
+				words: fmt.Sprintf("no label %s=%s, which the pod's nodeSelector asks for", key, selector[key]), remedy: dropRule(relax.Selector(key, selector[key])),
 			})
 		}
 	}
@@ -73,7 +74,7 @@ func (q *inquiry) labelHindrances(n *cluster.Node) (found []hindrance) {
 		for _, term := range terms {
 			alternatives = append(alternatives, expressionWords(slices.Concat(term.MatchExpressions, term.MatchFields)...))
 		}
-		return append(found, hindrance{words: unmet + strings.Join(alternatives, ", or "), remedy: dropNodeAffinity()})
+		return append(found, hindrance{words: unmet + strings.Join(alternatives, ", or "), remedy: dropRule(relax.NodeAffinity())})
 	}
 	for _, expression := range required.NodeSelectorTerms[0].MatchExpressions {
 		if !matches(n, corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{expression}}) {

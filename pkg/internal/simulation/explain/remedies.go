@@ -11,6 +11,7 @@ import (
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/cluster"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/relax"
 )
 
 // remedy is one change to a pod.
@@ -24,7 +25,8 @@ type remedy struct {
 }
 
 const (
-	costOfToleration = 1 + iota
+	costOfDomains = 1 + iota
+	costOfToleration
 	costOfNodeRule
 	costOfPodRule
 	costOfControlPlane
@@ -54,14 +56,8 @@ func tolerate(taint corev1.Taint) *remedy {
 	return r
 }
 
-func dropSelector(key, value string) *remedy {
-	return newRemedy(fmt.Sprintf("remove %s=%s from the nodeSelector", key, value), costOfNodeRule, func(pod *corev1.Pod) { delete(pod.Spec.NodeSelector, key) })
-}
-
-func dropNodeAffinity() *remedy {
-	return newRemedy("remove the required node affinity", costOfNodeRule, func(pod *corev1.Pod) {
-		pod.Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution = nil
-	})
+func dropRule(change relax.Change) *remedy {
+	return newRemedy(change.Words, costOfNodeRule, change.Apply)
 }
 
 // dropExpression is for a required node affinity of one term.
@@ -76,7 +72,7 @@ func dropExpression(expression corev1.NodeSelectorRequirement) *remedy {
 		term.MatchExpressions = slices.DeleteFunc(term.MatchExpressions, func(e corev1.NodeSelectorRequirement) bool { return expressionWords(e) == words })
 		// An empty term matches no node.
 		if len(term.MatchExpressions) == 0 {
-			dropNodeAffinity().apply(pod)
+			relax.NodeAffinity().Apply(pod)
 		}
 	})
 }
@@ -135,32 +131,11 @@ func shrink(pod *corev1.Pod, target cluster.Amount) {
 
 // podRuleRemedies relax the rules that depend on other pods, which only a scheduler can judge.
 func podRuleRemedies(spec *corev1.Pod) (remedies []*remedy) {
-	for i, constraint := range spec.Spec.TopologySpreadConstraints {
-		if constraint.WhenUnsatisfiable == corev1.DoNotSchedule {
-			remedies = append(remedies, newRemedy("make spreading over "+constraint.TopologyKey+" a preference", costOfPodRule, func(pod *corev1.Pod) {
-				relaxed := &pod.Spec.TopologySpreadConstraints[i]
-				relaxed.WhenUnsatisfiable, relaxed.MinDomains = corev1.ScheduleAnyway, nil
-			}))
-		}
+	for _, change := range relax.Domains(spec) {
+		remedies = append(remedies, newRemedy(change.Words, costOfDomains, change.Apply))
 	}
-	prefer := func(required *[]corev1.PodAffinityTerm, preferred *[]corev1.WeightedPodAffinityTerm) {
-		for _, term := range *required {
-			*preferred = append(*preferred, corev1.WeightedPodAffinityTerm{Weight: 100, PodAffinityTerm: term})
-		}
-		*required = nil
-	}
-	affinity := cmp.Or(spec.Spec.Affinity, &corev1.Affinity{})
-	if rules := affinity.PodAntiAffinity; rules != nil && len(rules.RequiredDuringSchedulingIgnoredDuringExecution) > 0 {
-		remedies = append(remedies, newRemedy("make the required pod anti-affinity a preference", costOfPodRule, func(pod *corev1.Pod) {
-			rules := pod.Spec.Affinity.PodAntiAffinity
-			prefer(&rules.RequiredDuringSchedulingIgnoredDuringExecution, &rules.PreferredDuringSchedulingIgnoredDuringExecution)
-		}))
-	}
-	if rules := affinity.PodAffinity; rules != nil && len(rules.RequiredDuringSchedulingIgnoredDuringExecution) > 0 {
-		remedies = append(remedies, newRemedy("make the required pod affinity a preference", costOfPodRule, func(pod *corev1.Pod) {
-			rules := pod.Spec.Affinity.PodAffinity
-			prefer(&rules.RequiredDuringSchedulingIgnoredDuringExecution, &rules.PreferredDuringSchedulingIgnoredDuringExecution)
-		}))
+	for _, change := range relax.PodRules(spec) {
+		remedies = append(remedies, newRemedy(change.Words, costOfPodRule, change.Apply))
 	}
 	return remedies
 }

@@ -75,7 +75,7 @@ func Compare(ctx context.Context, from *Cluster, files []string, name string, op
 	if c.Entries = append([]Entry{baseline}, candidates...); err != nil || c.Edit.Empty() {
 		return c, err
 	}
-	return c, c.addOthers(ctx, from, name)
+	return c, c.addOthers(ctx, from)
 }
 
 func (c *Comparison) addToEdit(assignments []input.Object) {
@@ -93,7 +93,7 @@ func (c *Comparison) addToEdit(assignments []input.Object) {
 }
 
 // addOthers adds the cluster's other schedulers, since rules and groups bear on their pods too.
-func (c *Comparison) addOthers(ctx context.Context, from *Cluster, name string) error {
+func (c *Comparison) addOthers(ctx context.Context, from *Cluster) error {
 	others := sets.New(v1alpha1.PrimaryName)
 	for _, config := range from.Configs {
 		if config.Status.CurrentRevision != "" {
@@ -102,7 +102,10 @@ func (c *Comparison) addOthers(ctx context.Context, from *Cluster, name string) 
 	}
 	served := *from
 	served.Against = ""
-	for _, other := range sets.List(others.Delete(name)) {
+	for _, other := range sets.List(others) {
+		if c.has(other) {
+			continue
+		}
 		entry, err := served.baseline(ctx, other, nil)
 		if err != nil {
 			return err
@@ -128,4 +131,53 @@ func presetsOver(baseline Entry, env revisions.Environment) (entries []Entry, er
 		entries = append(entries, Entry{Label: string(config.Spec.Preset), Config: config.Name, Revision: revision})
 	}
 	return entries, nil
+}
+
+// Whole is all of a cluster's schedulers, as some files would leave them.
+type Whole struct {
+	// Entries has first the scheduler of the files, or else that of the config that was asked for.
+	Entries []Entry
+	Edit    cluster.Edit
+	// Dropped are the profiles that the files take away.
+	Dropped []string
+}
+
+// Together returns the schedulers that would run side by side. name is the config for which Against stands.
+func Together(ctx context.Context, from *Cluster, files []string, name string) (Whole, error) {
+	var c Comparison
+	var dropped []string
+	for _, file := range files {
+		entries, assignments, err := from.ReadEdit(file)
+		if err != nil {
+			return Whole{}, err
+		}
+		c.addToEdit(assignments)
+		for _, entry := range entries {
+			if c.has(entry.Config) {
+				return Whole{}, fmt.Errorf("the files have more than one config named %s", entry.Config)
+			}
+			c.Entries = append(c.Entries, entry)
+		}
+	}
+	for _, config := range from.Configs {
+		if c.has(config.Name) {
+			dropped = append(dropped, config.Status.Profiles...)
+		}
+	}
+	if !c.has(name) {
+		entry, err := from.baseline(ctx, name, nil)
+		if err != nil {
+			return Whole{}, err
+		}
+		c.Entries = append(c.Entries, entry)
+	}
+	err := c.addOthers(ctx, from)
+	for _, entry := range c.Entries {
+		dropped = slices.DeleteFunc(dropped, func(profile string) bool { return slices.Contains(entry.Revision.Profiles, profile) })
+	}
+	return Whole{Entries: c.Entries, Edit: c.Edit, Dropped: dropped}, err
+}
+
+func (c *Comparison) has(config string) bool {
+	return slices.ContainsFunc(c.Entries, func(entry Entry) bool { return entry.Config == config })
 }

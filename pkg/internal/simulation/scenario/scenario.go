@@ -106,12 +106,35 @@ func (Settle) Run(ctx context.Context, s *session.Session) (refusals []session.R
 		if err != nil || len(pods) == 0 {
 			return refusals, err
 		}
-		inQueueOrder(pods)
+		InQueueOrder(pods)
 		refused, err := s.Schedule(ctx, pods...)
 		if refusals = append(refusals, refused...); err != nil {
 			return nil, err
 		}
 	}
+}
+
+// Follow has the controllers follow a what-if.
+type Follow struct{}
+
+// Run implements Scenario.
+func (Follow) Run(ctx context.Context, s *session.Session) (refusals []session.Refusal, err error) {
+	refusals, err = Settle{}.Run(ctx, s)
+	for _, w := range s.Workloads {
+		if w.Updated && err == nil {
+			var stuck []session.Refusal
+			stuck, err = Restart{Workload: w}.Run(ctx, s)
+			for _, refusal := range stuck {
+				refusal.Message = "its rollout would stall: " + refusal.Message
+				refusals = append(refusals, refusal)
+			}
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	more, err := Settle{}.Run(ctx, s)
+	return append(refusals, more...), err
 }
 
 func createDue(s *session.Session) (pods []*cluster.Pod, err error) {
@@ -126,8 +149,8 @@ func createDue(s *session.Session) (pods []*cluster.Pod, err error) {
 	return pods, nil
 }
 
-// inQueueOrder puts first the pods that have only one node, and then goes by priority and age.
-func inQueueOrder(pods []*cluster.Pod) {
+// InQueueOrder puts first the pods that have only one node, and then goes by priority and age.
+func InQueueOrder(pods []*cluster.Pod) {
 	rank := func(p *cluster.Pod) int {
 		if p.Target != nil {
 			return 0
@@ -174,7 +197,7 @@ func (r Repack) Run(ctx context.Context, s *session.Session) ([]session.Refusal,
 		return nil, err
 	}
 	pods = slices.Concat(pods, replacements, due)
-	inQueueOrder(pods)
+	InQueueOrder(pods)
 	refusals, err := s.Schedule(ctx, pods...)
 	if err != nil {
 		return nil, err

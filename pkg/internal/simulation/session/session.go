@@ -41,6 +41,8 @@ func (s Side) For(profile string) scheduler.Scheduler {
 type Session struct {
 	*cluster.Cluster
 	Side Side
+	// NeverPreempt refuses a pod that would need others to go.
+	NeverPreempt bool
 	// Offering, if set, is called before a pod is first offered, and may put questions that change nothing. Every pod
 	// is then offered alone.
 	Offering func(ctx context.Context, pod *cluster.Pod) error
@@ -202,7 +204,7 @@ func (s *Session) preempt(ctx context.Context, refusals []Refusal) (standing []R
 	hopeless := map[*cluster.Workload]bool{}
 	for _, refusal := range refusals {
 		p := refusal.Pod
-		if _, known := s.withoutAsking(p); known || refusal.Cause != Refused || hopeless[p.Workload] || p.Priority <= s.LowestPriority() ||
+		if _, known := s.withoutAsking(p); known || s.NeverPreempt || refusal.Cause != Refused || hopeless[p.Workload] || p.Priority <= s.LowestPriority() ||
 			ptr.Deref(s.Spec(p).Spec.PreemptionPolicy, "") == corev1.PreemptNever {
 			standing = append(standing, refusal)
 			continue

@@ -3,11 +3,15 @@ package simulate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os/exec"
+	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/connect"
@@ -18,6 +22,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/salvage"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/upstream"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/lineup"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/snapshot"
 )
@@ -54,6 +59,9 @@ type Cluster struct {
 	lineup.Cluster
 	// Clients is nil for a snapshot.
 	Clients *connect.Clients
+
+	// Added are the objects of the files that OpenWithin was given.
+	Added []runtime.Object
 
 	flags   *Flags
 	command *cobra.Command
@@ -94,6 +102,41 @@ func (f *Flags) Open(command *cobra.Command) (*Cluster, error) {
 		return nil, err
 	}
 	return c, c.readConfigs(command.Context())
+}
+
+// OpenWithin is Open for a command that has a time limit and can add manifests. then reads the command's other files.
+func (f *Flags) OpenWithin(command *cobra.Command, limit time.Duration, add []string, then func(context.Context, *Cluster) error) (c *Cluster, err error) {
+	// What is opened keeps the context, so it must not end when this returns.
+	ctx := command.Context()
+	timed, cancel := context.WithCancelCause(ctx)
+	defer time.AfterFunc(limit, func() { cancel(simulation.ErrOutOfTime) }).Stop()
+	command.SetContext(timed)
+	defer func() {
+		if command.SetContext(ctx); err != nil && errors.Is(context.Cause(timed), simulation.ErrOutOfTime) {
+			err = errors.New("time ran out while the cluster was being read; allow more with --timeout")
+		}
+	}()
+	added, err := snapshot.ReadObjects(timed, add, command.InOrStdin())
+	if err != nil {
+		return nil, err
+	}
+	if c, err = f.Open(command); err != nil {
+		return nil, err
+	}
+	if saved, ok := c.Source.(*snapshot.Files); ok && !saved.HasWorkloads() && len(add) == 0 {
+		return nil, errors.New("the snapshot has no pods, so there is nothing to test; save the cluster's pods beside its nodes, or name workloads with --add")
+	}
+	c.Added = added
+	return c, then(timed, c)
+}
+
+// CheckStdin refuses more than one file that is standard input, among the flags' own and others.
+func (f *Flags) CheckStdin(others ...[]string) error {
+	paths := slices.Concat(append(others, f.Snapshots, []string{f.Against})...)
+	if len(slices.DeleteFunc(paths, func(path string) bool { return path != input.Stdin })) > 1 {
+		return exit.Usagef("only one file can be standard input")
+	}
+	return nil
 }
 
 func (c *Cluster) openFiles(ctx context.Context) error {

@@ -51,3 +51,15 @@ func (c *Cluster) binaryFor(entry lineup.Entry) (string, error) {
 	}
 	return path, err
 }
+
+// ProgramsBeside is Programs, but leaves out the others that cannot be run here. Their pods are then not covered.
+func (c *Cluster) ProgramsBeside(first lineup.Entry, others ...lineup.Entry) ([]local.Program, error) {
+	programs, err := c.Programs(first)
+	for i := 0; err == nil && i < len(others); i++ {
+		more, err := c.Programs(others[i])
+		if programs = append(programs, more...); err != nil {
+			c.Warn("config %s is left out: %v", others[i].Config, err)
+		}
+	}
+	return programs, err
+}

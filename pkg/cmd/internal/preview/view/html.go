@@ -1,28 +1,14 @@
 package view
 
 import (
-	_ "embed"
 	"fmt"
-	"html"
 	"io"
 	"strings"
 
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/markup"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/wording"
 )
-
-//go:embed page.css
-var styleSheet string
-
-const pageHead = `<!DOCTYPE html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>Scheduler preview</title>
-`
 
 // page is a view that is being written as HTML.
 type page struct {
@@ -32,21 +18,18 @@ type page struct {
 
 // HTML writes the report as one page, which has no script and loads nothing.
 func HTML(w io.Writer, r *report.Report) error {
-	quote := func(text string) string { return "<code>" + escapeHTML(text) + "</code>" }
-	p := &page{view: newView(r, medium{quote: quote, groups: 20, names: 12})}
-	p.printf("%s<style>\n%s</style>\n</head>\n<body>\n<h1>Scheduler preview</h1>\n", pageHead, styleSheet)
+	p := &page{view: newView(r, medium{quote: markup.Code, groups: 20, names: 12})}
+	p.out.WriteString(markup.PageStart("Scheduler preview"))
 	p.summary()
 	p.table()
 	for _, l := range append(p.lists(), p.crowding()...) {
 		p.section(l)
 	}
 	p.loads()
-	p.printf("</body>\n</html>\n")
+	p.out.WriteString(markup.PageEnd)
 	_, err := io.WriteString(w, p.out.String())
 	return err
 }
-
-func escapeHTML(text string) string { return html.EscapeString(printer.Escape(text)) }
 
 func (p *page) printf(format string, args ...any) { fmt.Fprintf(&p.out, format, args...) }
 
@@ -66,7 +49,7 @@ func (p *page) summary() {
 	p.printf("<table class=\"usage\">\n<caption>Nodes in use</caption>\n")
 	most := max(1, p.Today.Placement.Nodes, p.Baseline.Placement.Nodes)
 	for _, c := range p.columns() {
-		p.printf(`<tr><th scope="row">%s</th>`, escapeHTML(c.name))
+		p.printf(`<tr><th scope="row">%s</th>`, markup.EscapeHTML(c.name))
 		if !c.finished() {
 			p.printf("<td></td><td>no forecast</td></tr>\n")
 			continue
@@ -105,7 +88,7 @@ func tone(c column) string {
 func (p *page) header(corner string, columns []column) {
 	p.printf("<thead><tr><th>%s</th>", corner)
 	for _, c := range columns {
-		p.printf(`<th scope="col">%s</th>`, escapeHTML(c.name))
+		p.printf(`<th scope="col">%s</th>`, markup.EscapeHTML(c.name))
 	}
 	p.printf("</tr></thead>\n")
 }
@@ -116,7 +99,7 @@ func (p *page) table() {
 	p.printf(`<tr><th scope="row">Verdict</th>`)
 	verdicts := p.verdicts()
 	for i, c := range p.columns() {
-		p.printf(`<td class="verdict %s">%s</td>`, tone(c), escapeHTML(verdicts[i]))
+		p.printf(`<td class="verdict %s">%s</td>`, tone(c), markup.EscapeHTML(verdicts[i]))
 	}
 	p.printf("</tr>\n")
 	for _, r := range p.figures() {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/markup"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/wording"
 )
@@ -45,7 +46,7 @@ func (p *page) nodeRows(columns []column) {
 		}
 		slices.Sort(names)
 		for _, name := range slices.Compact(names) {
-			p.printf(`<tr><th scope="row">%s</th>`, escapeHTML(name))
+			p.printf(`<tr><th scope="row">%s</th>`, markup.EscapeHTML(name))
 			for _, c := range columns {
 				p.nodeCell(c.Placement.Loads, name)
 			}
@@ -112,7 +113,7 @@ func (p *page) skyline(title string, columns []column, inPool func(string) bool)
 		used := slices.DeleteFunc(slices.Clone(loads[i]), func(load report.NodeLoad) bool { return !load.Used })
 		figure := outOf(exactly(len(used)), len(loads[i]))
 		p.printf(`<tr><th scope="row">%s</th><td><svg viewBox="0 0 %d 100" preserveAspectRatio="none" role="img" aria-label="%s nodes in use">`,
-			escapeHTML(c.name), width, figure)
+			markup.EscapeHTML(c.name), width, figure)
 		p.printf(`<path class="room" d="M0 0h%dv100H0z"/><path class="free" d="M%[1]d 0H%[2]dv100H%[1]dz"/>`, len(used), len(loads[i]))
 		for x, load := range used {
 			class, h := "cpu", min(height(load), 100)
@@ -139,7 +140,7 @@ func height(load report.NodeLoad) int {
 }
 
 func describe(load report.NodeLoad) string {
-	text := fmt.Sprintf("%s: %s, CPU %d%%, memory %d%%", escapeHTML(load.Name), wording.Count(load.Pods, "pod"), load.CPU, load.Memory)
+	text := fmt.Sprintf("%s: %s, CPU %d%%, memory %d%%", markup.EscapeHTML(load.Name), wording.Count(load.Pods, "pod"), load.CPU, load.Memory)
 	if load.GPU != nil {
 		text += fmt.Sprintf(", GPUs %d%%", *load.GPU)
 	}

@@ -5,13 +5,13 @@ import (
 	"io"
 	"strings"
 
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/markup"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
 )
 
 // Markdown writes the report for a pull request.
 func Markdown(w io.Writer, r *report.Report) error {
-	v := newView(r, medium{quote: codeSpan, groups: 10, names: 8})
+	v := newView(r, medium{quote: markup.CodeSpan, groups: 10, names: 8})
 	var out strings.Builder
 	out.WriteString("## Scheduler preview\n\n")
 	for _, c := range v.subjects() {
@@ -21,16 +21,16 @@ func Markdown(w io.Writer, r *report.Report) error {
 
 	header := []string{v.today.name}
 	for _, c := range v.rehearsed() {
-		header = append(header, codeSpan(c.name))
+		header = append(header, markup.CodeSpan(c.name))
 	}
-	markdownRow(&out, "", header)
+	markup.MarkdownRow(&out, "", header)
 	out.WriteString("|---|" + strings.Repeat("--:|", len(header)) + "\n")
-	markdownRow(&out, "**Verdict**", v.verdicts())
+	markup.MarkdownRow(&out, "**Verdict**", v.verdicts())
 	for _, r := range v.figures() {
 		if r.part {
 			r.label = "&emsp;" + r.label
 		}
-		markdownRow(&out, r.label, r.cells)
+		markup.MarkdownRow(&out, r.label, r.cells)
 	}
 	fmt.Fprintf(&out, "\n%s\n", strings.Join(v.notes(), " "))
 
@@ -47,25 +47,4 @@ func Markdown(w io.Writer, r *report.Report) error {
 	}
 	_, err := io.WriteString(w, out.String())
 	return err
-}
-
-// markdownRow spells out pipes. One ends a cell even inside a code span, and renderers disagree on backslashes before it.
-func markdownRow(out *strings.Builder, label string, cells []string) {
-	for _, cell := range append([]string{label}, cells...) {
-		fmt.Fprintf(out, "| %s ", strings.ReplaceAll(cell, "|", `\x7c`))
-	}
-	out.WriteString("|\n")
-}
-
-// codeSpan is the only place in which GitHub makes no link of an address, a mention or an issue's number.
-func codeSpan(text string) string {
-	text = printer.Escape(text)
-	fence := "`"
-	for strings.Contains(text, fence) {
-		fence += "`"
-	}
-	if len(fence) > 1 || text == "" {
-		text = " " + text + " "
-	}
-	return fence + text + fence
 }
