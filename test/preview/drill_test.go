@@ -235,7 +235,7 @@ func TestDrillsFindWhatTheFleetHasPlantedAndTheirNodesMakeRoom(t *testing.T) {
 
 	drain := []string{"drain", "--nodes", "eks.amazonaws.com/nodegroup in (general-c, memory)"}
 	before := drill(t, snapshot, drain...)
-	var added, roomless []string
+	added, roomless := []string{"# The nodes that the drill has asked for."}, []string(nil)
 	fleet.Generate(options, func(object fleet.Object) {
 		for _, some := range before.Drills[0].NodesToAdd {
 			if like, isNode := object.(*corev1.Node); isNode && like.Name == some.Like {

@@ -165,7 +165,7 @@ func (c *Cluster) Rename(node *corev1.Node, name string) *corev1.Node {
 	_, uid := c.store.Identify()
 	renamed := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, UID: uid, Labels: maps.Clone(node.Labels)}, Spec: node.Spec, Status: node.Status}
 	for key, value := range renamed.Labels {
-		if key == corev1.LabelHostname || value == node.Name && key != corev1.LabelTopologyZone {
+		if key == corev1.LabelHostname || value == node.Name && key != corev1.LabelTopologyZone && !slices.Contains(poolLabels, key) {
 			renamed.Labels[key] = name
 		}
 	}
