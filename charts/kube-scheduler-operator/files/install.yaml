@@ -1985,7 +1985,7 @@ spec:
                         type: integer
                       harmedWorkloads:
                         description: harmedWorkloads are those that a rehearsal of
-                          the revision found harmed. It is empty unless that named
+                          the revision found harmed. It is absent unless that named
                           them all.
                         items:
                           type: string

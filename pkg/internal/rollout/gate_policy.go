@@ -112,8 +112,8 @@ func (f facts) disprovesHarm(result *v1alpha1.Rehearsal) bool {
 	if result.Verdict != v1alpha1.RehearsalInconclusive {
 		return result.Verdict == v1alpha1.RehearsalSafe
 	}
-	return !cutShort(result) && r != nil && len(r.HarmedWorkloads) > 0 && len(result.NotCoveredWorkloads) > 0 &&
-		!slices.ContainsFunc(r.HarmedWorkloads, func(workload string) bool { return slices.Contains(result.NotCoveredWorkloads, workload) })
+	return !cutShort(result) && r != nil && r.HarmedWorkloads != nil && len(result.NotCoveredWorkloads) > 0 &&
+		!slices.ContainsFunc(*r.HarmedWorkloads, func(workload string) bool { return slices.Contains(result.NotCoveredWorkloads, workload) })
 }
 
 func cutShort(result *v1alpha1.Rehearsal) bool { return result.Error != "" || result.OutOfTime }

@@ -70,7 +70,8 @@ func (s state) rejectCanary(v Verdict) {
 		rejection.Reason, rejection.Nodes = v1alpha1.ReasonRehearsalFailed, s.NodesDigest
 	}
 	if result := s.Status.Rehearsal; result != nil && result.Verdict == v1alpha1.RehearsalHarmful {
-		if rejection.HarmedWorkloads = Workloads(result); len(rejection.HarmedWorkloads) < int(result.HarmedWorkloads) {
+		harmed := Workloads(result)
+		if rejection.HarmedWorkloads = &harmed; len(harmed) == 0 || len(harmed) < int(result.HarmedWorkloads) {
 			rejection.HarmedWorkloads = nil // Only a full list can show later that the harm is gone.
 		}
 	}

@@ -283,10 +283,10 @@ type Rejection struct {
 	// attempts counts the failures so far.
 	Attempts int32 `json:"attempts,omitempty"`
 
-	// harmedWorkloads are those that a rehearsal of the revision found harmed. It is empty unless that named them all.
+	// harmedWorkloads are those that a rehearsal of the revision found harmed. It is absent unless that named them all.
 	//
 	// +listType=atomic
-	HarmedWorkloads []string `json:"harmedWorkloads,omitempty"`
+	HarmedWorkloads *[]string `json:"harmedWorkloads,omitempty"` // A pointer keeps Rejection comparable, as it was released.
 
 	// nodes is a digest of the nodes' labels, taints and sizes, if a change to them is a cause for another try.
 	Nodes string `json:"nodes,omitempty"`

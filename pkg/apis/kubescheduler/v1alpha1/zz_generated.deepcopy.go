@@ -302,8 +302,12 @@ func (in *Rejection) DeepCopyInto(out *Rejection) {
 	*out = *in
 	if in.HarmedWorkloads != nil {
 		in, out := &in.HarmedWorkloads, &out.HarmedWorkloads
-		*out = make([]string, len(*in))
-		copy(*out, *in)
+		*out = new([]string)
+		if **in != nil {
+			in, out := *in, *out
+			*out = make([]string, len(*in))
+			copy(*out, *in)
+		}
 	}
 	if in.RetryAt != nil {
 		in, out := &in.RetryAt, &out.RetryAt
