@@ -95,3 +95,15 @@ func pod(name, nodeName, cpu, more string) string {
 func addedAffinity(expression string) string {
 	return "{name: NodeAffinity, args: {addedAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [" + expression + "]}]}}}}"
 }
+
+func defaultSpread(key string, maxSkew int) string {
+	return fmt.Sprintf("{name: PodTopologySpread, args: {defaultingType: List, defaultConstraints: [{maxSkew: %d, topologyKey: %s, whenUnsatisfiable: DoNotSchedule}]}}", maxSkew, key)
+}
+
+// unusedResourceIgnored changes no answer, but no argument shows that, so every question is asked of every workload.
+const unusedResourceIgnored = "{name: NodeResourcesFit, args: {ignoredResources: [example.com/unused]}}"
+
+// pluginEdit takes entries of pluginConfig.
+func pluginEdit(t testing.TB, configs ...string) string {
+	return edit(t, "{kubeSchedulerConfig: {profiles: [{pluginConfig: ["+strings.Join(configs, ", ")+"]}]}}")
+}

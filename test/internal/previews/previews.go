@@ -14,8 +14,9 @@ type Report struct {
 
 // Forecast is what one scheduler does. Only a candidate has a verdict.
 type Forecast struct {
-	File, Verdict, Error string
-	Placement            struct {
+	File, Verdict, Error               string
+	OnlyScoring, Estimated, Unfinished bool
+	Placement                          struct {
 		NodesUsed, UnplacedPods, DisplacedPods int
 		GPUNodes                               []struct{ GPUs, Free int }
 		Loads                                  []struct {
@@ -36,7 +37,7 @@ type Forecast struct {
 type Finding struct {
 	Workload, Problem, Message string
 	Pods                       int
-	OnScaleUp                  bool
+	OnScaleUp, OnRollout       bool
 }
 
 // Summary is the verdict, then each finding and each workload that was not covered, in name order.
