@@ -4,12 +4,8 @@ package preview_test
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
-	"regexp"
-	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -57,16 +53,16 @@ func TestFiguresAgainstARealControlPlane(t *testing.T) {
 			add(p)
 		}
 	})
-	var virtual, actual []time.Duration
+	var simulated, actual []time.Duration
 	for range 3 {
 		m := measure(t, snapshot, edit(t, "{}"), "--scenario=repack")
 		if unplaced := m.report.Baseline.Placement.UnplacedPods + m.report.Candidates[0].Placement.UnplacedPods; unplaced > 0 {
 			t.Fatalf("%d pods were not placed", unplaced)
 		}
-		virtual, actual = append(virtual, m.took), append(actual, placeForReal(t, nodes, pods))
+		simulated, actual = append(simulated, m.took), append(actual, placeForReal(t, nodes, pods))
 	}
 	figures.Report("1,500 pods on 100 nodes", "twice in a preview %s; once on a fresh control plane %s; %.1f times faster for each placing",
-		figures.Spread(virtual), figures.Spread(actual), 2*figures.Median(actual).Seconds()/figures.Median(virtual).Seconds())
+		figures.Spread(simulated), figures.Spread(actual), 2*figures.Median(actual).Seconds()/figures.Median(simulated).Seconds())
 }
 
 func placeForReal(t *testing.T, nodes []*corev1.Node, pods []*corev1.Pod) time.Duration {
@@ -104,30 +100,6 @@ func placeForReal(t *testing.T, nodes []*corev1.Node, pods []*corev1.Pod) time.D
 	return time.Since(start)
 }
 
-func TestFiguresOfMemory(t *testing.T) {
-	for _, nodes := range []int{500, 5000} {
-		snapshot := writeList(t, func(add func(object)) {
-			for i := range nodes {
-				add(previews.Node(i))
-			}
-			for w := range 3 * nodes {
-				set := previews.ReplicaSet(w, 10)
-				add(set)
-				for i := range 10 {
-					add(previews.Pod(set, i, previews.Node((10*w+i)%nodes).Name))
-				}
-			}
-		})
-		info, err := os.Stat(snapshot)
-		if err != nil {
-			t.Fatal(err)
-		}
-		m := measure(t, snapshot, "testdata/edits/bin-packing.yaml", "--timeout=20s")
-		figures.Report(fmt.Sprintf("memory with %d nodes and %d pods", nodes, 30*nodes), "%.0f MiB at most, from %d MiB of JSON; %d pods rehearsed in %.0f s",
-			m.peakMiB, info.Size()>>20, m.report.Candidates[0].Coverage.RehearsedPods, m.took.Seconds())
-	}
-}
-
 func TestFiguresOfTheTrace(t *testing.T) {
 	dir := os.Getenv("TRACE")
 	if dir == "" {
@@ -139,47 +111,4 @@ func TestFiguresOfTheTrace(t *testing.T) {
 		p := forecast.Placement
 		figures.Report("the trace under "+forecast.File, "%d nodes used, %d pods unplaced, free by GPUs a node %+v", p.NodesUsed, p.UnplacedPods, p.GPUNodes)
 	}
-}
-
-type measurement struct {
-	report   previews.Report
-	took     time.Duration
-	peakMiB  float64
-	ourShare float64
-}
-
-var peakLine = regexp.MustCompile(`VmHWM:\s+(\d+) kB`)
-
-// measure reads the process's accounts before it is reaped, since wait4 adds its schedulers' to them.
-func measure(t *testing.T, snapshot string, args ...string) (m measurement) {
-	cmd := command(t, append([]string{"preview", "--snapshot", snapshot, "--scheduler-binary", scheduler(t), "--output=json"}, args...)...)
-	var stdout, stderr strings.Builder
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	start := time.Now()
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
-	number := func(text string) float64 {
-		value, _ := strconv.ParseFloat(text, 64) // The kernel wrote it.
-		return value
-	}
-	for ; m.took == 0; time.Sleep(5 * time.Millisecond) {
-		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
-		if match := peakLine.FindSubmatch(status); match != nil {
-			m.peakMiB = number(string(match[1])) / 1024
-		}
-		stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", cmd.Process.Pid))
-		if err != nil {
-			t.Fatal(err)
-		}
-		if fields := strings.Fields(string(stat)); fields[2] == "Z" {
-			ours, theirs := number(fields[13])+number(fields[14]), number(fields[15])+number(fields[16])
-			m.took, m.ourShare = time.Since(start), ours/(ours+theirs)
-		}
-	}
-	_ = cmd.Wait() // The exit code is a verdict.
-	if err := json.Unmarshal([]byte(stdout.String()), &m.report); err != nil {
-		t.Fatalf("%v: %s", err, &stderr)
-	}
-	return m
 }
