@@ -92,6 +92,7 @@ func TestTheCopyDoesWhatControllersAndAdmissionDo(t *testing.T) {
 	web := owned("ReplicaSet", "web", "", "100m", "", "a")
 	windows := strings.Replace(node("win", "kubernetes.io/os: windows, pool: win"), "cpu: 4", "cpu: 64", 1)
 	full := slices.Concat(owned("ReplicaSet", "low", "", "4", "schedulerName: other", "a"), owned("ReplicaSet", "lower", "", "1", "schedulerName: other", "b", "b"))
+	crowded := []string{urgent, pod("high-0", "a", "2", "schedulerName: other, priority: 200"), pod("low-0", "b", "2", "schedulerName: other")}
 	for name, test := range map[string]struct {
 		objects       [][]string
 		against, spec string
@@ -166,6 +167,14 @@ func TestTheCopyDoesWhatControllersAndAdmissionDo(t *testing.T) {
 		"only preemption would place one more": {
 			objects: [][]string{full, {urgent}, owned("ReplicaSet", "vip", "", "2", "priorityClassName: urgent, priority: 100", "b")},
 			spec:    without("DefaultPreemption"), want: []string{"Harmful", "default/ReplicaSet/vip Unschedulable on scale-up"},
+		},
+		"a DaemonSet's rollout that halts anyway is no harm": {
+			objects: [][]string{owned("DaemonSet", "logs", "updateStrategy: {rollingUpdate: {maxSurge: 1}}", "1500m", "priorityClassName: urgent, priority: 100", "a", "b"), crowded},
+			spec:    without("DefaultPreemption"), want: []string{"Safe"},
+		},
+		"one that would go on to other nodes comes to harm": {
+			objects: [][]string{owned("DaemonSet", "logs", "updateStrategy: {rollingUpdate: {maxSurge: 2}}", "1500m", "priorityClassName: urgent, priority: 100", "a", "b"), crowded},
+			spec:    without("DefaultPreemption"), want: []string{"Harmful", "default/DaemonSet/logs Unschedulable"},
 		},
 		"a victim has nowhere to go": {
 			objects: [][]string{{urgent}, owned("ReplicaSet", "low", "", "2", "", "a", "a", "b", "b")}, spec: "{}", add: []string{deployment("vip", 1, "4", "priorityClassName: urgent")}, want: []string{"DoesNotFit"},

@@ -321,6 +321,9 @@ func (v *verdict) compare(ctx context.Context, s *subject, question scenario.Sce
 		if as.Message = own.unbound; round == 0 && own.unbound != "" && base.unbound == "" {
 			v.find(as)
 		}
+		if _, surges := question.(scenario.Surge); surges && s.Strategy.Halts(len(base.refusals), len(s.pods)) {
+			return doubt, nil
+		}
 		harmed, why := judge.Harm(own.refusals, base.refusals)
 		switch doubt = cmp.Or(doubt, why); {
 		case len(harmed) == 0:

@@ -103,6 +103,12 @@ func (w *Workload) Healthy() (healthy int) {
 	return healthy
 }
 
+// Halts says whether so many pending successors use up a DaemonSet's surge, so that its rollout reaches no further node.
+func (s Strategy) Halts(pending, replicas int) bool {
+	surge, _ := s.Limits(replicas)
+	return pending >= surge
+}
+
 // Movable returns the pods about which a scheduler may be asked.
 func (w *Workload) Movable() []*Pod {
 	return slices.DeleteFunc(slices.Clone(w.Pods), func(p *Pod) bool { return p.Stays != "" })
