@@ -108,6 +108,13 @@ func TestADrillDoesWhatKubectlAndTheControllersDo(t *testing.T) {
 		"a displaced pod preempts another": {
 			[][]string{{urgent}, web("priorityClassName: urgent, priority: 100", "a"), full}, drain, []string{"Fails", "filler Unschedulable 1/2 add nodes"},
 		},
+		"a displaced pod preempts a DaemonSet's": {
+			[][]string{{urgent}, web("priorityClassName: urgent, priority: 100", "a"), owned("DaemonSet", "agent", "", "4", "nodeSelector: {pool: b}", "b"), owned("ReplicaSet", "vip", "", "4", "priority: 100", "c")},
+			drain, []string{"Fails", "agent Down 0/1 add nodes"},
+		},
+		"an only replica that is not ready is still lost": {
+			[][]string{unready(web("", "b", "c")), unready(owned("StatefulSet", "db", "", "1", "", "a"))}, outage, []string{"Fails", "db Down 0/1 "},
+		},
 		"a StatefulSet waits for an earlier pod that is not ready": {
 			[][]string{owned("StatefulSet", "db", "", "1", "", "", "a")}, drain, []string{"Fails", "db Unschedulable 0/2 "},
 		},

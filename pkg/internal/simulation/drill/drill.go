@@ -222,7 +222,10 @@ func (d *driller) judgeOnly(ctx context.Context, p plan) (result report.Drill, e
 func (d *driller) drill(ctx context.Context, p plan, result *report.Drill) error {
 	m, done, confirmed := newMends(), false, 0
 	err := d.try(ctx, p, nil, func(t *trial) error {
-		if t.judge(result); result.Verdict != report.Fails || p.kind != report.Outage {
+		for _, e := range t.effects {
+			m.sparing = m.sparing || e.kind == cluster.DaemonSet && e.refusal != ""
+		}
+		if t.judge(result); result.Verdict != report.Fails || p.kind != report.Outage || m.sparing {
 			done = result.Verdict != report.Fails
 			return nil
 		}

@@ -45,7 +45,8 @@ func judge(kind report.DrillKind, e effect) report.Damage {
 	stops := e.before > 0 && e.fewest == 0 && e.kind != cluster.Job
 	single := e.replicas == 1
 	switch hindrance := cmp.Or(e.refusal, e.stuck); {
-	case stops && single && hindrance != "" && !e.returns:
+	// That a pod is not ready just now makes its loss for good no better.
+	case single && e.fewest == 0 && e.kind != cluster.Job && hindrance != "" && !e.returns:
 		return damage(report.Down, 0, "its only replica cannot come back: "+hindrance)
 	case stops && !single && kind == report.Outage && hindrance != "":
 		return damage(report.Down, 0, "all its ready replicas are on these nodes, and not all can come back: "+hindrance)

@@ -25,6 +25,8 @@ type mends struct {
 	merged  map[*cluster.Budget]bool
 	// hopeless are the workloads for which nothing has helped.
 	hopeless map[*cluster.Workload]bool
+	// sparing is true if room is made in place of preemption, since a DaemonSet's pod that is preempted has nowhere else to go.
+	sparing bool
 }
 
 func newMends() *mends {

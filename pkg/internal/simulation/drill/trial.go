@@ -21,6 +21,8 @@ type trial struct {
 	// due are the deleted pods that have no replacement yet, and pending the replacements that have no node.
 	due     []*cluster.Pod
 	pending []session.Refusal
+	// preempted are the DaemonSets that have lost a pod on a node that stays.
+	preempted []*cluster.Workload
 
 	effects    map[*cluster.Workload]*effect
 	displaced  int
@@ -56,6 +58,9 @@ func (t *trial) noteLoss(pods []*cluster.Pod) {
 func (t *trial) replace(ctx context.Context, retry func(*cluster.Pod) bool) (placed bool, err error) {
 	var offered []*cluster.Pod
 	t.pending = slices.DeleteFunc(t.pending, func(r session.Refusal) bool {
+		if target := r.Pod.Target; target != nil && t.Node(target.Name) == nil {
+			return true // An upgrade has deleted the node of this DaemonSet's pod.
+		}
 		again := r.Cause == session.Refused && retry(r.Pod)
 		if again {
 			offered = append(offered, r.Pod)
@@ -78,6 +83,13 @@ func (t *trial) replace(ctx context.Context, retry func(*cluster.Pod) bool) (pla
 func everyPod(*cluster.Pod) bool { return true }
 
 func (t *trial) create() (created []*cluster.Pod, err error) {
+	for _, w := range t.preempted {
+		due, err := t.CreateDue(w)
+		if created = append(created, due...); err != nil {
+			return nil, err
+		}
+	}
+	t.preempted = nil
 	slices.SortStableFunc(t.due, cluster.ByOrdinal)
 	var waiting []*cluster.Pod
 	for _, old := range t.due {
@@ -107,17 +119,22 @@ func (t *trial) create() (created []*cluster.Pod, err error) {
 func (t *trial) schedule(ctx context.Context, pods []*cluster.Pod) ([]session.Refusal, error) {
 	scenario.InQueueOrder(pods)
 	known := len(t.Victims)
-	refusals, err := t.Schedule(ctx, pods...)
-	victims := slices.DeleteFunc(slices.Clone(t.Victims[known:]), (*cluster.Pod).ComesWithNode)
+	offer := *t.Session
+	offer.NeverPreempt = t.mends != nil && t.mends.sparing
+	refusals, err := offer.Schedule(ctx, pods...)
+	victims := slices.DeleteFunc(slices.Clone(t.Victims[known:]), func(p *cluster.Pod) bool { return p.Workload.Kind == cluster.Static })
 	for _, victim := range victims {
 		if _, seen := t.effects[victim.Workload]; !seen {
 			e := t.effectOn(victim)
 			e.before = max(e.before, min(e.before+1, e.replicas))
 		}
-		if victim.Workload.Kind == cluster.Bare && t.mends == nil {
+		switch w := victim.Workload; {
+		case w.Kind == cluster.Bare && t.mends == nil:
 			t.effectOn(victim).stuck = "it would be preempted by a displaced pod, and has no controller"
-		} else {
+		case w.Kind != cluster.DaemonSet:
 			t.due = append(t.due, victim)
+		case !slices.Contains(t.preempted, w):
+			t.preempted = append(t.preempted, w)
 		}
 	}
 	t.noteLoss(victims)
