@@ -18,6 +18,7 @@ PACKAGES ?= ./...
 TESTFLAGS ?=
 E2EFLAGS ?=
 SEED ?= 1
+COUNT ?= 300
 DURATION ?= 10m
 PARTS ?=
 
@@ -26,7 +27,7 @@ WITH_BINARIES = dir=$$(hack/kube-binaries.sh) && KUBE_BIN_DIR="$$dir" OPERATOR_B
 BUILD_IMAGE = GOOS= GOARCH= go run ./test/cmd/image -name "$(IMAGE)"
 
 .DEFAULT_GOAL := build
-.PHONY: help build image push dist demo sandbox test e2e e2e-ha kind-e2e bench bench-go bench-sandbox bench-preview bench-node chaos soak generate upstream verify-generate verify-install verify-compat lint kube-binaries clean bin/sandbox
+.PHONY: help build image push dist demo sandbox test e2e e2e-ha kind-e2e bench bench-go bench-sandbox bench-preview bench-node chaos fidelity soak generate upstream verify-generate verify-install verify-compat lint kube-binaries clean bin/sandbox
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -91,6 +92,9 @@ bench-node: build image ## Only the measurements on a real kubelet
 
 chaos: build ## Disturb a sandbox for ten minutes while pods arrive; choose with SEED and DURATION
 	$(WITH_BINARIES) go test -tags chaos -count 1 -timeout 60m -v -run '^TestChaos' ./test/integration -args -seed $(SEED) -duration $(DURATION)
+
+fidelity: build ## Hold preview and drill against a real control plane on generated clusters; choose with SEED and COUNT
+	$(WITH_BINARIES) go test -count 1 -timeout 0 -v $(TESTFLAGS) ./test/fidelity -args -seed $(SEED) -scenarios $(COUNT)
 
 soak: build ## Preview each safe edit 100 times, six at once, to show that load causes no false finding
 	$(WITH_BINARIES) go test -count 1 -timeout 60m -parallel 6 -run '^TestEditsToTheShop' ./test/preview -args -repeats 100

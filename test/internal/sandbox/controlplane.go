@@ -99,7 +99,8 @@ func (c *Cluster) StartAPIServer(ctx context.Context) error {
 }
 
 func (c *Cluster) launchControlPlane(name string, args ...string) error {
-	return c.launchComponent(name, append(args, c.options.ControlPlaneFlags...)...)
+	own := map[string][]string{apiServer: c.options.APIServerFlags, controllerManager: c.options.ControllerManagerFlags}
+	return c.launchComponent(name, slices.Concat(args, c.options.ControlPlaneFlags, own[name])...)
 }
 
 // KillAPIServer kills kube-apiserver.
@@ -137,7 +138,7 @@ func (c *Cluster) StopStockScheduler() { c.stop(stockScheduler) }
 func (c *Cluster) launchComponent(name string, args ...string) error {
 	cmd := exec.Command(filepath.Join(c.BinDir, name), args...)
 	// Tests are short of CPU, not of memory.
-	cmd.Env = append(c.environment(), "GOGC=300")
+	cmd.Env = slices.Concat(c.environment(), []string{"GOGC=300"}, c.options.ComponentEnv)
 	return c.launch(name, cmd)
 }
 

@@ -70,6 +70,10 @@ type Options struct {
 	Controllers []string
 	// ControlPlaneFlags are given to both the API server and the controller manager.
 	ControlPlaneFlags []string
+	// APIServerFlags and ControllerManagerFlags are given to one of them.
+	APIServerFlags, ControllerManagerFlags []string
+	// ComponentEnv holds NAME=value pairs for etcd and the Kubernetes binaries.
+	ComponentEnv []string
 	// Shop adds the 32 nodes of the rehearsal's test cluster, and WorkloadControllers. FillShop adds the rest of it.
 	Shop bool
 }
