@@ -119,14 +119,25 @@ func stopCaseSpec(c *cluster, name string) string {
 }
 
 func testCanaryLacksPermission(t *testing.T, c *cluster) {
-	// Like a plugin with an informer of its own, this never becomes ready until it may list its resource.
-	c.MapScript("example.com/scheduler:reads-limits", `
-until "${KUBE_SCHEDULER%/*}/kubectl" get --raw /api/v1/limitranges; do sleep 3; done
+	// Like a plugin with an informer of its own, this never becomes ready until it may list its resource. In a rehearsal it
+	// reads the copy of the cluster.
+	c.MapScript("example.com/scheduler:reads-quotas", `
+account=/var/run/secrets/kubernetes.io/serviceaccount
+case $(uname -n) in
+*-rehearsal-*) cluster=--kubeconfig=/etc/rehearsal/kubeconfig ;;
+*) cluster="--kubeconfig=/dev/null --server=https://$KUBERNETES_SERVICE_HOST:$KUBERNETES_SERVICE_PORT
+  --certificate-authority=$account/ca.crt --token=$(cat $account/token)" ;;
+esac
+until "${KUBE_SCHEDULER%/*}/kubectl" $cluster get --raw /api/v1/resourcequotas; do sleep 3; done
 exec "$KUBE_SCHEDULER" "$@"`)
-	rejected := c.wantCanaryRejects("imagePullSpec: example.com/scheduler:reads-limits", "limitranges is forbidden", schedulerUser(primary), "tried again")
+	const words = "resourcequotas is forbidden"
+	rejected := c.wantCanaryRejects("imagePullSpec: example.com/scheduler:reads-quotas", words, schedulerUser(primary), "tried again")
 
-	c.Kubectl("create", "clusterrole", "read-limits", "--verb=list", "--resource=limitranges")
-	c.Kubectl("create", "clusterrolebinding", "read-limits", "--clusterrole=read-limits", "--user="+schedulerUser(primary))
+	c.Kubectl("create", "clusterrole", "read-quotas", "--verb=list", "--resource=resourcequotas")
+	c.Kubectl("create", "clusterrolebinding", "read-quotas", "--clusterrole=read-quotas", "--user="+schedulerUser(primary))
+	c.wantHeld(words, rehearsalUser)
+
+	c.Kubectl("create", "clusterrolebinding", "rehearse-quotas", "--clusterrole=read-quotas", "--user="+rehearsalUser)
 	if got, want := c.serving(primary).Status.CurrentRevision, rejected.Status.RequestedRevision; got != want {
 		t.Errorf("revision %s serves once it has the permission, want %s", got, want)
 	}
