@@ -213,3 +213,17 @@ func TestAVerdictTakesEachWorkloadAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestPeersAreAllThatADefaultSpreadCouldCount(t *testing.T) {
+	const stray = "{apiVersion: v1, kind: Pod, metadata: {name: stray, labels: {app: web}}, spec: {nodeName: a, " + oneCPU + "}}"
+	f := load(t, node("a", 9), stray, workload("DaemonSet", "logs", "", oneCPU, "a"), workload("Deployment", "web", "", oneCPU, "a", "a"), workload("StatefulSet", "db", "", oneCPU, "a"))
+	got := map[string]int{}
+	for _, w := range f.Workloads {
+		got[w.Name] = f.Peers(w, &corev1.Pod{})
+	}
+	// Only a Service's selector finds the siblings of the first two, and it may match any pod.
+	want := map[string]int{"default/DaemonSet/logs": 5, "default/Pod/stray": 5, "default/Deployment/web": 3, "default/StatefulSet/db": 1}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}

@@ -54,7 +54,6 @@ func (v *verdict) classify(s *subject) (about bool) {
 	if profile := s.SiblingProfile(); profile != "" && s.Alike() && !v.ruled && v.change(profile, profile).None() {
 		return v.concerns(profile, profile, false)
 	}
-	peers := v.PodsIn(s.Namespace) + 2*s.size() + s.Due() + s.Idle
 	var after, before *corev1.Pod
 	examine := func(p *cluster.Pod) (affected bool) {
 		if after == nil || !s.Alike() {
@@ -74,7 +73,7 @@ func (v *verdict) classify(s *subject) (about bool) {
 		if !v.concerns(from, to, edited) {
 			return false
 		}
-		change := v.change(from, to)
+		change, peers := v.change(from, to), v.Peers(s.Workload, after)+2*s.size()+s.Due()+s.Idle
 		about, s.lenient, s.urgent = true, s.lenient || change.Lenient, s.urgent || p != nil && change.Excludes(p.Node)
 		s.independent = s.Alike() && !s.HasClaimTemplates() && judge.Independent(after, filteringOf(v.candidate, to), peers) && !v.BacksWithDevices(after)
 		return edited || change.Affects(after, peers, target)

@@ -35,9 +35,8 @@ type Cluster struct {
 	// advertised are the resources that some node has.
 	advertised sets.Set[corev1.ResourceName]
 	// lacking are the resources of which the source has no object.
-	lacking map[schema.GroupVersionResource]bool
-	// podsIn counts each namespace's pods at the start.
-	podsIn         map[string]int
+	lacking        map[schema.GroupVersionResource]bool
+	census         census
 	lowestPriority int32
 
 	admission admission
@@ -154,9 +153,6 @@ func (c *Cluster) Workload(name string) *Workload {
 
 // Node returns nil if there is none of that name.
 func (c *Cluster) Node(name string) *Node { return c.nodesByName[name] }
-
-// PodsIn is how many pods a namespace had at the start.
-func (c *Cluster) PodsIn(namespace string) int { return c.podsIn[namespace] }
 
 // LowestPriority is one that no placed pod is below.
 func (c *Cluster) LowestPriority() int32 { return c.lowestPriority }

@@ -101,7 +101,7 @@ type LoadOptions struct {
 // Load reads the cluster, and puts each pod on its node. No scheduler may have listed the store.
 func Load(ctx context.Context, store *apiserver.Store, source snapshot.Source, options LoadOptions) (*Cluster, error) {
 	c := &Cluster{
-		store: store, nodesByName: map[string]*Node{}, placed: map[types.NamespacedName]*Pod{}, advertised: sets.New[corev1.ResourceName](), podsIn: map[string]int{},
+		store: store, nodesByName: map[string]*Node{}, placed: map[types.NamespacedName]*Pod{}, advertised: sets.New[corev1.ResourceName](), census: census{},
 		lowestPriority: math.MaxInt32,
 	}
 	r := &reader{ctx: ctx, source: source, added: map[schema.GroupVersionResource][]snapshot.Object{}, empty: map[schema.GroupVersionResource]bool{}}

@@ -105,6 +105,7 @@ func (l *loader) readController(object runtime.Object) {
 	w.Skipped = w.Skipped || parent == nil && (optedOut(o.GetAnnotations()) || optedOut(o.template.Annotations))
 	l.owners[o.name()] = &owner{workload: w, template: o.pod(), current: o.current, pins: o.template.Spec.NodeName != ""}
 	l.err = cmp.Or(l.err, l.serveSelector(o.GetNamespace(), o.reference(), o.selector))
+	w.noteSelector(o.kindName, o.selector)
 	if o.expectsPods && o.GetDeletionTimestamp() == nil {
 		l.empty.Insert(o.name())
 	}
@@ -192,7 +193,7 @@ func (l *loader) readPod(spec *corev1.Pod, object snapshot.Object) {
 			p.Stays = "its DaemonSet would make no other pod for its node"
 		}
 	}
-	if l.podsIn[spec.Namespace]++; home != nil {
+	if l.census.count(spec); home != nil {
 		l.Place(p, home, object)
 		if l.noteVolumeUse(spec); !l.wholePods {
 			l.err = cmp.Or(l.err, l.store.Put(snapshot.Pods, asNeighbour(spec)))
@@ -249,6 +250,7 @@ func (l *loader) finish() error {
 		if o.template == nil && o.reference.Name != "" {
 			selector := &metav1.LabelSelector{MatchLabels: o.shared}
 			l.err = cmp.Or(l.err, l.serveSelector(o.workload.Namespace, o.reference, selector))
+			o.workload.noteSelector(o.reference.Kind, selector)
 			l.selectors[o.workload] = cmp.Or(l.selectors[o.workload], selector)
 		}
 	}

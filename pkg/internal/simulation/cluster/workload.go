@@ -58,6 +58,8 @@ type Workload struct {
 	siblingTemplate []byte
 	// owner is what the pods name as their controller, before and after a restart.
 	owners [2]metav1.OwnerReference
+	// selected are the labels that every default spread constraint of its pods requires.
+	selected map[string]string
 	// hashes are the pods' revision labels, likewise.
 	hashes    [2]string
 	restarted int

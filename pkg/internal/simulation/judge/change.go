@@ -8,6 +8,7 @@ import (
 	schedulinghelpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/ptr"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/schedconfig"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/cluster"
@@ -70,8 +71,8 @@ func (c Change) None() bool { return !c.everything && len(c.nodes)+len(c.spread)
 // Excludes says whether the added affinities differ on a node.
 func (c Change) Excludes(n *cluster.Node) bool { return slices.Contains(c.nodes, n) }
 
-// Affects says whether the two could answer differently about a pod. peers bounds how many pods of its namespace there will
-// be, and target is its only node, or nil.
+// Affects says whether the two could answer differently about a pod. peers bounds how many pods a spread constraint
+// of it will count, and target is its only node, or nil.
 func (c Change) Affects(pod *corev1.Pod, peers int, target *cluster.Node) bool {
 	if c.everything {
 		return true
@@ -79,7 +80,11 @@ func (c Change) Affects(pod *corev1.Pod, peers int, target *cluster.Node) bool {
 	nodes := c.nodes
 	// Default constraints apply only to a pod that has none of its own.
 	if len(c.spread) > 0 && len(pod.Spec.TopologySpreadConstraints) == 0 {
-		if binds(c.spread, peers) {
+		// A constraint counts only the nodes that a pod may go to, and one node has no skew.
+		alone := target != nil && c.stock && !slices.ContainsFunc(c.spread, func(s corev1.TopologySpreadConstraint) bool {
+			return s.MinDomains != nil || ptr.Deref(s.NodeAffinityPolicy, "") == corev1.NodeInclusionPolicyIgnore
+		})
+		if !alone && binds(c.spread, peers) {
 			return true
 		}
 		nodes = slices.Concat(nodes, c.unlabelled)

@@ -76,3 +76,22 @@ func TestAChangeAffectsEveryPodThatCouldTellIt(t *testing.T) {
 		}
 	}
 }
+
+func TestASpreadRefusesAPodItsOnlyNodeOnlyIfItLooksAtOthers(t *testing.T) {
+	home := &cluster.Node{Node: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"zone": "a"}}}}
+	for name, test := range map[string]struct {
+		spread corev1.TopologySpreadConstraint
+		want   bool
+	}{
+		"as by default":                 {corev1.TopologySpreadConstraint{TopologyKey: "zone"}, false},
+		"the node lacks its key":        {corev1.TopologySpreadConstraint{TopologyKey: "rack"}, true},
+		"it needs several domains":      {corev1.TopologySpreadConstraint{TopologyKey: "zone", MinDomains: new(int32(2))}, true},
+		"it ignores the pod's affinity": {corev1.TopologySpreadConstraint{TopologyKey: "zone", NodeAffinityPolicy: new(corev1.NodeInclusionPolicyIgnore)}, true},
+	} {
+		test.spread.MaxSkew = 1
+		change := Compare(schedconfig.Filtering{Spread: []corev1.TopologySpreadConstraint{test.spread}, Stock: true}, schedconfig.Filtering{}, []*cluster.Node{home})
+		if got := change.Affects(&corev1.Pod{}, 10, home); got != test.want {
+			t.Errorf("%s: affected: %t, want %t", name, got, test.want)
+		}
+	}
+}
