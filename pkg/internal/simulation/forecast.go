@@ -1,11 +1,9 @@
 package simulation
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/cluster"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/judge"
@@ -14,39 +12,13 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/session"
 )
 
-const (
-	// leastSample is the fewest nodes from which a forecast is estimated.
-	leastSample = 60
-	// stepsPerPod is the time of a pod's restart, in answers of a scheduler: a pod is also deleted, and the scheduler catches up.
-	stepsPerPod = 1.5
-)
-
 // forecaster restarts every workload in turn, and keeps the result.
 type forecaster struct {
 	*rehearsal
+	// runsLeft share the remaining time. It is 0 if the sample is fixed.
+	runsLeft int
 	// every nth node of each pool and zone takes part. It is 1 unless the forecast is estimated.
 	every int
-}
-
-// planForecasts thins the cluster out if all forecasts would not fit the time.
-func (r *rehearsal) planForecasts(ctx context.Context) *forecaster {
-	f := &forecaster{rehearsal: r, every: 1}
-	deadline, limited := ctx.Deadline()
-	if !limited || r.Scenario != report.Restart {
-		return f
-	}
-	pods, forecasts := 0, len(r.candidates)+1
-	for _, w := range r.Workloads {
-		if w.Kind != cluster.DaemonSet {
-			pods += len(w.Pods)
-		}
-	}
-	if r.ForOperator {
-		forecasts = 1
-	}
-	whole := time.Duration(float64(pods*forecasts*r.Runs) * stepsPerPod * float64(r.pace.median()))
-	f.every = max(1, min(int(whole/max(time.Until(deadline), time.Millisecond))+1, len(r.Nodes)/leastSample))
-	return f
 }
 
 // make returns an unfinished forecast if time runs out. The workloads of findings are restarted even if they have no choice of nodes.
@@ -55,13 +27,17 @@ func (f *forecaster) make(ctx context.Context, side session.Side, findings []rep
 	var placements []report.Placement
 	for run := 1; run <= f.Runs; run++ {
 		placement, err := f.once(ctx, side, findings, &forecast.Coverage, run)
+		if errors.Is(err, errThinned) {
+			f.runsLeft += len(placements)
+			return f.make(ctx, side, findings)
+		}
 		if err != nil {
 			if forecast.Unfinished, forecast.Coverage.OutOfTime = true, errors.Is(err, ErrOutOfTime); forecast.Coverage.OutOfTime {
 				err = nil
 			}
 			return forecast, err
 		}
-		placements = append(placements, placement)
+		placements, f.runsLeft = append(placements, placement), f.runsLeft-1
 	}
 	forecast.Placement, forecast.Ranges = judge.Median(placements)
 	return forecast, nil
@@ -92,6 +68,7 @@ func (f *forecaster) once(ctx context.Context, side session.Side, findings []rep
 		coverage.Pods += len(w.Movable())
 	}
 	var stalled []string
+	keepPace := f.pacer(ctx, whole.Nodes)
 	for _, w := range workloads {
 		victims := len(f.Victims)
 		refusals, err := turnOf(w).Run(ctx, s)
@@ -106,6 +83,9 @@ func (f *forecaster) once(ctx context.Context, side session.Side, findings []rep
 		}
 		coverage.RehearsedPods, coverage.RehearsedWorkloads = min(coverage.Pods, coverage.RehearsedPods+len(w.Movable())), coverage.RehearsedWorkloads+1
 		f.progress(Progress{Label: label(side), Run: run, Done: coverage.RehearsedPods, Pods: coverage.Pods})
+		if err := keepPace(coverage.RehearsedPods, coverage.Pods); err != nil {
+			return placement, err
+		}
 	}
 	if placement = f.Placement(); f.every > 1 {
 		return judge.Extrapolate(placement, whole), nil
@@ -202,23 +182,4 @@ func cannotGrow(ctx context.Context, s *session.Session, workloads []*cluster.Wo
 		}
 	}
 	return full, nil
-}
-
-// thinOut keeps a sample of the nodes of each pool and zone, with their pods.
-func (f *forecaster) thinOut() {
-	nodes := slices.SortedStableFunc(slices.Values(f.Nodes), func(a, b *cluster.Node) int {
-		return cmp.Or(cmp.Compare(a.Pool, b.Pool), cmp.Compare(a.Zone(), b.Zone()), cmp.Compare(a.Requested["cpu"], b.Requested["cpu"]))
-	})
-	var others []*cluster.Node
-	for i, inGroup := 0, 0; i < len(nodes); i++ {
-		if inGroup++; i == 0 || nodes[i].Pool != nodes[i-1].Pool || nodes[i].Zone() != nodes[i-1].Zone() {
-			inGroup = 0
-		}
-		last := i+1 == len(nodes) || nodes[i].Pool != nodes[i+1].Pool || nodes[i].Zone() != nodes[i+1].Zone()
-		// The middle one of each stretch stands for it, and no group goes without a node.
-		if inGroup%f.every != f.every/2 && (!last || inGroup >= f.every/2) {
-			others = append(others, nodes[i])
-		}
-	}
-	f.RemoveNodes(others, f.Delete)
 }
