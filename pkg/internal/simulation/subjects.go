@@ -133,18 +133,6 @@ func (v *verdict) change(from, to string) judge.Change {
 	return change
 }
 
-// sample has one workload of each kind, and a few more from all over the cluster.
-func sample(subjects []*subject) (chosen []*subject) {
-	const kinds, others = 100, 10
-	met := map[string]bool{}
-	for i, s := range subjects {
-		if kind := kindOf(s.Workload); !met[kind] && len(met) < kinds || i%(len(subjects)/others+1) == 0 {
-			met[kind], chosen = true, append(chosen, s)
-		}
-	}
-	return chosen
-}
-
 // likeliestFirst begins with the workloads on the nodes that the edit is about, and then has one of each kind, so that harm
 // is found early.
 func likeliestFirst(subjects []*subject) {
