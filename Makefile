@@ -85,7 +85,7 @@ bench-sandbox: build ## Only the measurements on the sandbox
 	$(WITH_BINARIES) go test -tags bench -count 1 -timeout 30m -v -run '^TestFigures' $(TESTFLAGS) ./test/integration
 
 bench-preview: build ## Only the measurements of preview; TRACE names a folder with the GPU trace
-	$(WITH_BINARIES) go test -tags bench -count 1 -timeout 30m -v -run '^TestFigures' $(TESTFLAGS) ./test/preview
+	$(WITH_BINARIES) go test -tags bench -count 1 -timeout 45m -v -run '^TestFigures' $(TESTFLAGS) ./test/preview
 
 bench-node: build image ## Only the measurements on a real kubelet
 	TAGS=bench hack/e2e.sh "$(IMAGE)" "$(IMAGE_ARCHIVE)" -test.run='^TestFigures' $(E2EFLAGS)

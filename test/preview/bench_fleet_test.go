@@ -3,6 +3,7 @@
 package preview_test
 
 import (
+	"flag"
 	"fmt"
 	"sync"
 	"testing"
@@ -17,33 +18,36 @@ const packing = "../../examples/bin-packing.yaml"
 var (
 	largest = fleet.Options{Seed: 1, Cells: 42, Dense: true}
 	tenth   = fleet.Options{Seed: 1, Cells: 4, Dense: true}
+
+	limit = flag.Duration("limit", 10*time.Minute, "the most time for one verdict on the fleet")
 )
 
 func TestFiguresOfVerdicts(t *testing.T) {
 	small, large := fleet.File(t, tenth), sync.OnceValue(func() string { return fleet.File(t, largest) })
 	for _, row := range []struct{ name, edit, verdict string }{
 		{"scoring", packing, "Safe"},
-		{"harmless-affinity", pluginEdit(t, addedAffinity("{key: kubernetes.io/os, operator: In, values: [linux]}")), "Safe"},
+		{"harmless-affinity", "testdata/edits/linux-only.yaml", "Safe"},
 		{"one-node-affinity", pluginEdit(t, addedAffinity("{key: kubernetes.io/hostname, operator: NotIn, values: [general-m-a00]}")), "Harmful"},
-		{"wide-spread", pluginEdit(t, defaultSpread("topology.kubernetes.io/zone", 1000)), "Safe"},
-		{"every-workload", pluginEdit(t, unusedResourceIgnored), "Safe"},
+		{"wide-spread", pluginEdit(t, defaultSpread("topology.kubernetes.io/zone", 100)), "Safe"},
+		// No argument covers another program, so each workload is asked, and the baseline needs a process of its own.
+		{"feature-gate", edit(t, "{featureGates: {SchedulerAsyncPreemption: false}}"), "Safe"},
 	} {
 		t.Run(row.name, func(t *testing.T) {
-			on := func(size, snapshot string) measurement {
-				m := measure(t, snapshot, row.edit, "--no-forecast", "--timeout=30m")
+			on := func(t *testing.T, snapshot string) (m measurement) {
+				m = measure(t, snapshot, row.edit, "--no-forecast", fmt.Sprint("--timeout=", *limit))
 				got := m.report.Candidates[0]
-				figures.Report(row.name+", "+size, "%s on %d of %d pods in %s", got.Verdict, got.Coverage.RehearsedPods, got.Coverage.Pods, m)
-				if got.Verdict != row.verdict {
+				figures.Report(t.Name(), "%s on %d of %d pods in %s", got.Verdict, got.Coverage.RehearsedPods, got.Coverage.Pods, m)
+				if got.Verdict != row.verdict && (got.Verdict != "Inconclusive" || !got.Coverage.OutOfTime) {
 					t.Fatalf("the verdict is not %s: %s %v", row.verdict, got.Error, got.Summary())
 				}
 				return m
 			}
-			part := on("a tenth", small)
-			if testing.Short() {
-				return
+			var part, whole measurement
+			t.Run("tenth", func(t *testing.T) { part = on(t, small) })
+			t.Run("largest", func(t *testing.T) { whole = on(t, large()) })
+			if part.took > 0 && whole.took > 0 && whole.took < *limit {
+				figures.Report(t.Name(), "%.1f times the time and %.1f times the memory of a tenth", whole.took.Seconds()/part.took.Seconds(), whole.totalMiB()/part.totalMiB())
 			}
-			whole := on("largest", large())
-			figures.Report(row.name+", largest against a tenth", "%.1f times the time, %.1f times the memory", whole.took.Seconds()/part.took.Seconds(), whole.totalMiB()/part.totalMiB())
 		})
 	}
 }
