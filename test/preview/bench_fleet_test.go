@@ -29,6 +29,8 @@ func TestFiguresOfVerdicts(t *testing.T) {
 		{"harmless-affinity", "testdata/edits/linux-only.yaml", "Safe"},
 		{"one-node-affinity", pluginEdit(t, addedAffinity("{key: kubernetes.io/hostname, operator: NotIn, values: [general-m-a00]}")), "Harmful"},
 		{"wide-spread", pluginEdit(t, defaultSpread("topology.kubernetes.io/zone", 100)), "Safe"},
+		// The larger workloads could exceed this skew, so each of them is asked.
+		{"narrow-spread", pluginEdit(t, defaultSpread("topology.kubernetes.io/zone", 6)), "Safe"},
 		// No argument covers another program, so each workload is asked, and the baseline needs a process of its own.
 		{"feature-gate", edit(t, "{featureGates: {SchedulerAsyncPreemption: false}}"), "Safe"},
 	} {

@@ -75,8 +75,9 @@ type tightNode struct {
 func (r *tightCluster) oneOf(choices ...string) string { return choices[r.IntN(len(choices))] }
 
 func (r *tightCluster) objects() (objects []string) {
-	for i := range 5 + r.IntN(4) {
-		n := tightNode{name: fmt.Sprint("n", i), pool: r.oneOf("general", "general", "general", "spare", "tainted"), free: 20 + 7*i}
+	// The larger clusters have room to spare in each zone.
+	for i := range 5 + r.IntN(4) + 8*r.IntN(2) {
+		n := tightNode{name: fmt.Sprint("n", i), pool: r.oneOf("general", "general", "general", "spare", "tainted"), free: 20 + 7*(i%8) + i/8}
 		zone, taints := "zone: "+r.oneOf("a", "b", "c"), ""
 		if r.IntN(12) == 0 {
 			zone = ""

@@ -23,6 +23,8 @@ type subject struct {
 	grows    bool
 	// lenient is true if the candidate may accept a node that the baseline refuses, and independent is judge.Independent.
 	lenient, independent bool
+	// spread, if set, is all that keeps it from being independent.
+	spread *corev1.TopologySpreadConstraint
 	// urgent is true if the edit changes the answer for a node on which the workload runs.
 	urgent bool
 }
@@ -75,7 +77,10 @@ func (v *verdict) classify(s *subject) (about bool) {
 		}
 		change, peers := v.change(from, to), v.Peers(s.Workload, after)+2*s.size()+s.Due()+s.Idle
 		about, s.lenient, s.urgent = true, s.lenient || change.Lenient, s.urgent || p != nil && change.Excludes(p.Node)
-		s.independent = s.Alike() && !s.HasClaimTemplates() && judge.Independent(after, filteringOf(v.candidate, to), peers) && !v.BacksWithDevices(after)
+		plain, filtering := s.Alike() && !s.HasClaimTemplates() && !v.BacksWithDevices(after), filteringOf(v.candidate, to)
+		if s.independent, s.spread = plain && judge.Independent(after, filtering, peers), nil; plain && !s.independent {
+			s.spread = judge.SoleSpread(after, filtering)
+		}
 		return edited || change.Affects(after, peers, target)
 	}
 	for i, p := range s.pods {

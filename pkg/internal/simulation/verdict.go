@@ -226,36 +226,6 @@ func (v *verdict) losses(s *subject, placed []*cluster.Pod) (losses []scenario.L
 	return losses
 }
 
-// hasRoomToSpare answers all three questions with one: if more nodes take another independent pod than the workload has
-// pods, then each of its new pods finds a node that no other has used.
-func (v *verdict) hasRoomToSpare(ctx context.Context, s *subject) (bool, error) {
-	if !s.independent || s.Kind == cluster.DaemonSet || s.HasDue() || len(v.Nodes) <= len(s.pods)+s.Idle {
-		return false, nil
-	}
-	here := &session.Session{Cluster: v.Cluster, Side: v.candidate}
-	defer v.Mark()()
-	p, err := v.Grow(s.Workload)
-	if err != nil || p.Obstacle != "" || v.candidate.For(p.Profile) == nil || !v.candidate.For(p.Profile).Describe().Lists {
-		return false, err
-	}
-	if slices.ContainsFunc(s.pods, func(other *cluster.Pod) bool { return other.Node == nil }) {
-		return false, nil // A pending pod may be from an earlier template.
-	}
-	kind := scheduler.ListSome
-	if s.lenient {
-		kind = scheduler.ListAll
-	}
-	answer, err := here.Ask(ctx, v.candidate.For(p.Profile), here.Question(kind, p))
-	if err != nil || len(answer.Nodes) < len(s.pods)+s.Idle {
-		return false, err
-	}
-	if s.lenient {
-		misplacement, err := v.misplacementAmong(ctx, here, p, answer.Nodes)
-		return misplacement == "", err
-	}
-	return true, nil
-}
-
 // outcome is what came of one run of a scenario.
 type outcome struct {
 	refusals []session.Refusal

@@ -108,26 +108,3 @@ func (c Change) Affects(pod *corev1.Pod, peers int, target *cluster.Node) bool {
 func binds(spread []corev1.TopologySpreadConstraint, pods int) bool {
 	return slices.ContainsFunc(spread, func(s corev1.TopologySpreadConstraint) bool { return int(s.MaxSkew) < pods })
 }
-
-// Independent says whether one of a workload's pods can keep another off no node but its own, and needs nothing bound for
-// it. Then a node that takes one more such pod today does so in any state in which only the workload's other pods have moved.
-func Independent(pod *corev1.Pod, filtering schedconfig.Filtering, peers int) bool {
-	spread := pod.Spec.TopologySpreadConstraints
-	if len(spread) == 0 {
-		spread = filtering.Spread
-	}
-	hard := slices.DeleteFunc(slices.Clone(spread), func(s corev1.TopologySpreadConstraint) bool { return s.WhenUnsatisfiable != corev1.DoNotSchedule })
-	if !filtering.Stock || binds(hard, peers) || len(pod.Spec.Volumes)+len(pod.Spec.ResourceClaims) > 0 || pod.Spec.SchedulingGroup != nil {
-		return false
-	}
-	affinity := pod.Spec.Affinity
-	switch {
-	case affinity == nil:
-		return true
-	case affinity.PodAffinity != nil && len(affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0:
-		return false
-	default:
-		return affinity.PodAntiAffinity == nil || !slices.ContainsFunc(affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution,
-			func(term corev1.PodAffinityTerm) bool { return term.TopologyKey != corev1.LabelHostname })
-	}
-}

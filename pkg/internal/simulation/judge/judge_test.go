@@ -95,3 +95,28 @@ func TestASpreadRefusesAPodItsOnlyNodeOnlyIfItLooksAtOthers(t *testing.T) {
 		}
 	}
 }
+
+func TestEachDomainThatASpreadCountsNeedsRoom(t *testing.T) {
+	var nodes []*cluster.Node
+	for name, labels := range map[string]map[string]string{
+		"a1": {"zone": "a", "pool": "x"}, "a2": {"zone": "a", "pool": "x"}, "b1": {"zone": "b", "pool": "x"}, "b2": {"zone": "b", "pool": "x"}, "c1": {"zone": "c"}, "lost": {"pool": "x"},
+	} {
+		nodes = append(nodes, &cluster.Node{Node: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels}}})
+	}
+	anywhere, pooled := &corev1.Pod{}, &corev1.Pod{Spec: corev1.PodSpec{NodeSelector: map[string]string{"pool": "x"}}}
+	for name, test := range map[string]struct {
+		pod      *corev1.Pod
+		policy   corev1.NodeInclusionPolicy
+		accepted []string
+		want     int
+	}{
+		"a zone takes no pod":                {pod: anywhere, accepted: []string{"a1", "a2", "b1", "b2"}},
+		"the pod does not select that zone":  {pod: pooled, accepted: []string{"a1", "a2", "b1", "b2"}, want: 2},
+		"the constraint counts it even so":   {pod: pooled, policy: corev1.NodeInclusionPolicyIgnore, accepted: []string{"a1", "a2", "b1", "b2"}},
+		"a node without a zone is of no use": {pod: pooled, accepted: []string{"a1", "a2", "b1", "lost"}, want: 1},
+	} {
+		if got := FewestInADomain(corev1.TopologySpreadConstraint{TopologyKey: "zone", NodeAffinityPolicy: &test.policy}, test.pod, nodes, test.accepted); got != test.want {
+			t.Errorf("%s: got %d, want %d", name, got, test.want)
+		}
+	}
+}
