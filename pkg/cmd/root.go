@@ -24,6 +24,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/operator"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/pending"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/preview"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/recommend"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/rehearse"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/render"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/rescue"
@@ -54,7 +55,7 @@ func newRootCommand() *cobra.Command {
 		}
 		root.AddCommand(commands...)
 	}
-	group("Before an edit", preview.NewCommand(), validate.NewCommand(), diff.NewCommand(), render.NewCommand(), convert.NewCommand(), snapshot.NewCommand())
+	group("Before an edit", recommend.NewCommand(), preview.NewCommand(), validate.NewCommand(), diff.NewCommand(), render.NewCommand(), convert.NewCommand(), snapshot.NewCommand())
 	group("After an edit", status.NewCommand(), approve.NewCommand(), rollback.NewCommand())
 	group("Pods and nodes", pending.NewCommand(), explain.NewCommand(), drill.NewCommand(), assignments.NewCommand())
 	group("The operator", manifests.NewCommand(), bootstrap.NewCommand(), rescue.NewCommand(), operator.NewCommand(), rehearse.NewCommand())

@@ -19,6 +19,8 @@ type forecaster struct {
 	runsLeft int
 	// every nth node of each pool and zone takes part. It is 1 unless the forecast is estimated.
 	every int
+	// brief leaves out the room to grow.
+	brief bool
 }
 
 // make returns an unfinished forecast if time runs out. The workloads of findings are restarted even if they have no choice of nodes.
@@ -41,6 +43,12 @@ func (f *forecaster) make(ctx context.Context, side session.Side, findings []rep
 	}
 	forecast.Placement, forecast.Ranges = judge.Median(placements)
 	return forecast, nil
+}
+
+// ForecastOnce runs a scenario on every nth node of a cluster as it is now, and undoes that.
+func ForecastOnce(ctx context.Context, c *cluster.Cluster, side session.Side, scenario report.Scenario, every int) (report.Placement, error) {
+	f := &forecaster{rehearsal: &rehearsal{Cluster: c, Options: Options{Scenario: scenario}}, every: every, brief: true}
+	return f.once(ctx, side, nil, &report.Coverage{}, 1)
 }
 
 func (f *forecaster) once(ctx context.Context, side session.Side, findings []report.Finding, coverage *report.Coverage, run int) (placement report.Placement, err error) {
@@ -90,7 +98,7 @@ func (f *forecaster) once(ctx context.Context, side session.Side, findings []rep
 	if placement = f.Placement(); f.every > 1 {
 		return judge.Extrapolate(placement, whole), nil
 	}
-	if placement.Stalled = stalled; !f.ForOperator {
+	if placement.Stalled = stalled; !f.ForOperator && !f.brief {
 		placement.CannotGrow, err = cannotGrow(ctx, s, workloads)
 	}
 	return placement, err

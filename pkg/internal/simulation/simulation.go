@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/cluster"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/price"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/session"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/wording"
@@ -30,6 +31,8 @@ type Options struct {
 	ForOperator bool `json:"forOperator,omitempty"`
 	// OnlySent limits the scenario Pending to the pods to which pod rules were applied.
 	OnlySent bool `json:"onlySent,omitempty"`
+	// Prices are what the forecasts' costs go by.
+	Prices price.List `json:"prices,omitzero"`
 	// Edit comes with each candidate.
 	Edit   cluster.Edit   `json:"edit,omitzero"`
 	WhatIf cluster.WhatIf `json:"-"`
@@ -97,6 +100,7 @@ type rehearsal struct {
 }
 
 func (r *rehearsal) run(ctx context.Context) (result *report.Report, err error) {
+	r.Price(r.Prices)
 	result = &report.Report{
 		Scenario: r.Scenario, Runs: r.Runs, Today: report.Forecast{Placement: r.Placement()}, Gaps: slices.Concat(r.NodeGaps, r.PodGaps),
 		Baseline: report.Forecast{File: label(r.baseline), Unfinished: true},
@@ -104,6 +108,7 @@ func (r *rehearsal) run(ctx context.Context) (result *report.Report, err error) 
 	if result.WhatIf, err = r.Change(r.WhatIf); err != nil {
 		return nil, err
 	}
+	result.Prices = r.Price(r.Prices) // A what-if may have added nodes.
 	if r.ForOperator && len(r.Unread) > 0 {
 		return nil, fmt.Errorf("it may not list %s", wording.Series(r.Unread))
 	}
@@ -139,6 +144,7 @@ func (r *rehearsal) run(ctx context.Context) (result *report.Report, err error) 
 			coverage := candidate.Coverage
 			candidate.Forecast, _ = f.make(ctx, side, candidate.Findings)
 			candidate.Coverage = coverage
+			candidate.LostRedundancy = result.LostRedundancy(candidate.Forecast)
 		}
 		r.retire(i + 1)
 	}

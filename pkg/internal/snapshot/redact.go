@@ -37,6 +37,7 @@ var readAnnotations = sets.New(
 	volumehelpers.AnnBoundByController,
 	volumehelpers.AnnSelectedNode,
 	names.ProfilesAnnotation,
+	scaleDownDisabled, safeToEvict, doNotDisrupt, localStorage,
 )
 
 // privateFields are where drivers' settings, which can hold credentials, and a cluster's addresses are.

@@ -20,6 +20,9 @@ func trim(object apiObject) {
 	if pod, ok := object.(*corev1.Pod); ok && pod.Spec.NodeName != "" && slices.ContainsFunc(pod.ManagedFields, setsNodeName) {
 		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.BoundByCreatorAnnotation, "true")
 	}
+	if pod, ok := object.(*corev1.Pod); ok && hasLocalStorage(pod) {
+		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, localStorage, "true")
+	}
 	trimMetadata(object)
 	if template := templateOf(object); template != nil {
 		trimMetadata(template)

@@ -3,16 +3,9 @@ package convert
 
 import (
 	"fmt"
-	"maps"
-	"reflect"
 
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/yaml"
 
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/load"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/input"
@@ -55,7 +48,7 @@ An inline private key is printed as it is.
 			if err := command.Context().Err(); err != nil {
 				return fmt.Errorf("interrupted: %w", err)
 			}
-			document, err := encode(v.Config, revisions.Smallest(v.Config, v.Revision, env))
+			document, err := input.Encode(v.Config, revisions.Smallest(v.Config, v.Revision, env))
 			if err != nil {
 				return err
 			}
@@ -64,24 +57,4 @@ An inline private key is printed as it is.
 		return printer.DocumentsAsYAML(command.OutOrStdout(), documents)
 	}
 	return command
-}
-
-// encode leaves out what the API server adds, and the empty fields that spec inherits without omitempty.
-func encode(original *v1alpha1.KubeSchedulerOperatorConfig, spec *v1alpha1.KubeSchedulerOperatorConfigSpec) ([]byte, error) {
-	meta := metav1.ObjectMeta{Name: original.Name, Labels: original.Labels, Annotations: original.Annotations}
-	delete(meta.Annotations, corev1.LastAppliedConfigAnnotation)
-	object, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&v1alpha1.KubeSchedulerOperatorConfig{TypeMeta: original.TypeMeta, ObjectMeta: meta, Spec: *spec})
-	if err != nil {
-		return nil, err
-	}
-	delete(object, "status")
-	fields, _ := object["spec"].(map[string]any)
-	logging, _ := fields["logging"].(map[string]any)
-	for _, level := range []map[string]any{logging, fields, object} {
-		maps.DeleteFunc(level, func(_ string, value any) bool {
-			children, isMap := value.(map[string]any)
-			return value == nil || reflect.ValueOf(value).IsZero() || isMap && len(children) == 0
-		})
-	}
-	return yaml.Marshal(object)
 }

@@ -4,6 +4,7 @@ package preview
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"strconv"
 	"strings"
@@ -23,9 +24,13 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/lineup"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/local"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/wording"
 )
 
-const maxRuns = 100
+const (
+	maxRuns    = 100
+	redundancy = "redundancy"
+)
 
 type preview struct {
 	command *cobra.Command
@@ -35,6 +40,7 @@ type preview struct {
 
 	add          []string
 	withoutNodes string
+	failOn       string
 	scale, optIn []string
 }
 
@@ -48,7 +54,7 @@ of the cluster that is held in memory, so this only reads, and needs no operator
 with the scheduler in use. Without a file, it compares the three presets.
 
 The exit code is 0 if every file is Safe. It is 1 if one is Harmful, or DoesNotFit because a pod has no place
-after --add, --scale or --without-nodes. It is 2 if a file is Inconclusive, or on an error.
+after --add, --scale or --without-nodes, or on what --fail-on names. It is 2 if a file is Inconclusive, or on an error.
 
 ` + load.FileHelp,
 		Example: `  kube-scheduler-operator preview examples/bin-packing.yaml
@@ -57,12 +63,14 @@ after --add, --scale or --without-nodes. It is 2 if a file is Inconclusive, or o
 	}
 	p := &preview{command: command, flags: simulate.AddFlags(command)}
 	p.flags.AddInCluster(command)
+	p.flags.AddPrices(command)
 	p.format = printer.AddFormatFlag(command, printer.FormatText, printer.FormatJSON, printer.FormatYAML, markup.FormatMarkdown, markup.FormatHTML)
 	flags := command.Flags()
 	flags.StringVar((*string)(&p.options.Scenario), "scenario", string(report.Restart), "restart replaces one workload's pods after another; repack places all pods on an empty cluster")
 	flags.IntVar(&p.options.Runs, "runs", 1, "how often to repeat the scenario, since schedulers break ties at random")
 	flags.DurationVar(&p.options.Limit, "timeout", 10*time.Minute, "how long the whole command may take")
 	flags.BoolVar(&p.options.NoForecast, "no-forecast", false, "stop at the verdict")
+	flags.StringVar(&p.failOn, "fail-on", "", redundancy+": also exit 1 if an edit would leave replicas that are apart on one node or in one zone")
 	flags.StringArrayVar(&p.add, "add", nil, "a file with workloads or nodes to add first; may be repeated")
 	flags.StringVar(&p.withoutNodes, "without-nodes", "", "a label selector for nodes that are gone for good; drill tries a drain or an outage")
 	flags.StringArrayVar(&p.scale, "scale", nil, "more replicas to try, as [NAMESPACE/]KIND/NAME=+N; may be repeated")
@@ -82,7 +90,7 @@ after --add, --scale or --without-nodes. It is 2 if a file is Inconclusive, or o
 		if err != nil {
 			return exit.Trouble(err)
 		}
-		return outcome(result)
+		return p.outcome(result)
 	}
 	return command
 }
@@ -104,6 +112,10 @@ func (p *preview) checkUsage(files []string) (err error) {
 		return exit.Usagef("--scenario must be %s or %s", report.Restart, report.Repack)
 	case p.options.Runs < 1 || p.options.Runs > maxRuns:
 		return exit.Usagef("--runs must be from 1 to %d", maxRuns)
+	case p.failOn != "" && p.failOn != redundancy:
+		return exit.Usagef("--fail-on must be %s", redundancy)
+	case p.failOn != "" && p.options.NoForecast:
+		return exit.Usagef("--fail-on %s needs the forecast, so it cannot be used with --no-forecast", redundancy)
 	case p.options.Limit <= 0:
 		return exit.Usagef("--timeout must be positive")
 	case !p.command.Flags().Changed("without-nodes"):
@@ -140,7 +152,7 @@ func (p *preview) rehearse(ctx context.Context, files []string) (*report.Report,
 	}
 	bar := printer.NewProgress(p.command.ErrOrStderr())
 	defer bar.Clear()
-	options.WhatIf.Add, options.Edit = from.Added, compared.Edit
+	options.WhatIf.Add, options.Edit, options.Prices = from.Added, compared.Edit, from.Prices
 	options.Progress = func(now simulation.Progress) { p.showProgress(bar, now) }
 
 	if p.flags.InCluster {
@@ -177,14 +189,18 @@ func (p *preview) print(w io.Writer, result *report.Report) error {
 }
 
 // outcome is the error that gives the exit code.
-func outcome(result *report.Report) error {
+func (p *preview) outcome(result *report.Report) error {
 	var trouble error
 	for _, candidate := range result.Candidates {
 		switch {
 		case candidate.Verdict == report.Harmful, candidate.Verdict == report.DoesNotFit:
 			return exit.ErrReported
+		case p.failOn != "" && len(candidate.LostRedundancy) > 0:
+			return fmt.Errorf("with %s, %s would lose redundancy: %s", candidate.File, wording.Count(len(candidate.LostRedundancy), "workload"), wording.FirstFew(candidate.LostRedundancy, 3))
 		case candidate.Verdict != report.Safe:
 			trouble = exit.Trouble(exit.ErrReported)
+		case p.failOn != "" && candidate.LostRedundancy == nil:
+			trouble = exit.Trouble(errors.New("only a whole forecast shows whether redundancy is lost, and there was no time for one; allow more with --timeout"))
 		}
 	}
 	return trouble

@@ -52,6 +52,8 @@ func homeOf(document map[string]any) home {
 
 func untypedHomeOf(document map[string]any) home {
 	switch {
+	case eksSettings(document) != nil:
+		return (*finder).visitEKS
 	case mapAt(document, "cluster") != nil || mapAt(document, "machine") != nil:
 		return (*finder).visitTalos
 	case document["op"] != nil && textAt(document, "path") != "":
@@ -95,6 +97,26 @@ func (f *finder) addTalos(scheduler map[string]any, prefix string) error {
 	config.setResources(prefix+"resources", mapAt(scheduler, "resources"))
 	config.warnOfOthers(prefix, scheduler, "apiVersion", "kind", "config", "image", "extraArgs", "resources", "enabled", "disabled")
 	return nil
+}
+
+// eksSettings finds them as update-cluster-config takes them, in its input file, or in the output of describe-cluster.
+func eksSettings(document map[string]any) map[string]any {
+	for _, settings := range []map[string]any{document, mapAt(document, "kubeSchedulerConfig"), mapAt(document, "cluster", "kubeSchedulerConfig")} {
+		if settings["nodeResourcesFit"] != nil {
+			return settings
+		}
+	}
+	return nil
+}
+
+func (f *finder) visitEKS(document map[string]any) error {
+	settings := eksSettings(document)
+	fit := map[string]any{"name": "NodeResourcesFit", "args": settings["nodeResourcesFit"]}
+	config, err := f.addBare(map[string]any{"profiles": []any{map[string]any{"pluginConfig": []any{fit}}}}, "")
+	if err == nil {
+		config.warnOfOthers("", settings, "nodeResourcesFit")
+	}
+	return err
 }
 
 func (f *finder) visitAKS(document map[string]any) error {

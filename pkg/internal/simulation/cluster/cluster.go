@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/apiserver"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/price"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/snapshot"
 )
 
@@ -57,6 +58,11 @@ type Node struct {
 	Pods        []*Pod
 	// Unreachable is true of a node that is not ready. Its pods do not count as healthy.
 	Unreachable bool
+	// Anchor says, as a clause, why an autoscaler would not remove it.
+	Anchor string
+	// Hourly is set by Price.
+	Hourly float64
+	size   price.Size
 }
 
 // Pod is held encoded, which takes a fifth of the memory.
@@ -86,6 +92,8 @@ type Pod struct {
 	Terminating bool
 	// Unready is true of a pod that runs and is not ready, and of its replacement.
 	Unready bool
+	// Anchor says, as a clause, why an autoscaler would not evict a pod of the snapshot.
+	Anchor string
 	// HasClaims is true of a pod with PersistentVolumeClaims or ResourceClaims.
 	HasClaims bool
 	// Target is the one node for which a DaemonSet has made the pod.

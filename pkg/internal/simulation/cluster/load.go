@@ -151,7 +151,7 @@ func (c *Cluster) enterNode(spec *corev1.Node) *Node {
 		n.Allocatable[has.Name] = has.Value
 		c.advertised.Insert(has.Name)
 	}
-	n.Unreachable = isUnreachable(spec)
+	n.Unreachable, n.Anchor, n.size = isUnreachable(spec), snapshot.Anchor(spec.Annotations), sizeOf(&spec.Status)
 	spec.Annotations, spec.Status = nil, corev1.NodeStatus{}
 	n.Node = spec
 	i, _ := slices.BinarySearchFunc(c.Nodes, spec.Name, func(other *Node, name string) int { return cmp.Compare(other.Name, name) })

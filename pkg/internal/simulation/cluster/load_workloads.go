@@ -180,7 +180,7 @@ func (l *loader) readPod(spec *corev1.Pod, object snapshot.Object) {
 	p.Origin, p.source, p.Terminating, p.Displaced = spec.Name, object.Data, terminating, home != nil
 	p.Stays, p.gated = staying(spec, o), len(spec.Spec.SchedulingGates) > 0
 	p.owned, p.Obstacle = l.ownedBy(spec), l.obstacleTo(spec)
-	p.Unready = home != nil && !podinfo.Ready(spec)
+	p.Unready, p.Anchor = home != nil && !podinfo.Ready(spec), snapshot.Anchor(spec.Annotations)
 	p.unstarted, l.someReady = p.Unready && spec.Status.Phase == corev1.PodPending, l.someReady || podinfo.Ready(spec)
 	if p.Unready && !slices.ContainsFunc(spec.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady }) {
 		l.silent = append(l.silent, p)

@@ -43,7 +43,7 @@ func (n *Node) Spot() bool {
 
 // Managed says whether a provider or an autoscaler names the node's pool.
 func (n *Node) Managed() bool {
-	return slices.ContainsFunc(poolLabels[:len(poolLabels)-1], func(key string) bool { return n.Labels[key] != "" })
+	return slices.ContainsFunc(PoolLabels[:len(PoolLabels)-1], func(key string) bool { return n.Labels[key] != "" })
 }
 
 func addTaint(node *corev1.Node, taint corev1.Taint) {
@@ -165,7 +165,7 @@ func (c *Cluster) Rename(node *corev1.Node, name string) *corev1.Node {
 	_, uid := c.store.Identify()
 	renamed := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, UID: uid, Labels: maps.Clone(node.Labels)}, Spec: node.Spec, Status: node.Status}
 	for key, value := range renamed.Labels {
-		if key == corev1.LabelHostname || value == node.Name && key != corev1.LabelTopologyZone && !slices.Contains(poolLabels, key) {
+		if key == corev1.LabelHostname || value == node.Name && key != corev1.LabelTopologyZone && !slices.Contains(PoolLabels, key) {
 			renamed.Labels[key] = name
 		}
 	}

@@ -9,17 +9,18 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/price"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
 )
 
-// poolLabels are those by which providers and autoscalers name a node's pool, and then the one that people choose.
-var poolLabels = []string{
+// PoolLabels are those by which providers and autoscalers name a node's pool, and then the one that people choose.
+var PoolLabels = []string{
 	"karpenter.sh/nodepool", "cloud.google.com/gke-nodepool", "eks.amazonaws.com/nodegroup", "kubernetes.azure.com/agentpool",
 	"kops.k8s.io/instancegroup", "doks.digitalocean.com/node-pool", "pool",
 }
 
 func poolOf(n *corev1.Node) string {
-	for _, key := range poolLabels {
+	for _, key := range PoolLabels {
 		if pool := n.Labels[key]; pool != "" {
 			return pool
 		}
@@ -36,13 +37,14 @@ func poolOf(n *corev1.Node) string {
 	return cmp.Or(strings.Join(parts, ","), "other")
 }
 
-func isGPU(name corev1.ResourceName) bool {
+// IsGPU goes by the names that the vendors' device plugins use.
+func IsGPU(name corev1.ResourceName) bool {
 	return strings.HasSuffix(string(name), "/gpu") || strings.HasPrefix(string(name), "gpu.intel.com/")
 }
 
 func (n *Node) gpus() (requested, allocatable int64) {
 	for name, value := range n.Allocatable {
-		if isGPU(name) {
+		if IsGPU(name) {
 			requested, allocatable = requested+n.Requested[name], allocatable+value
 		}
 	}
@@ -66,6 +68,7 @@ func (c *Cluster) Placement() report.Placement {
 		}
 	}
 	pools, sizes, zones := map[string]report.Pool{}, map[int64]report.GPUNodes{}, map[string]bool{}
+	hourly := map[string]float64{}
 	for _, n := range c.Nodes {
 		share := func(name corev1.ResourceName) int { return Percent(n.Requested[name], n.Allocatable[name]) }
 		load := report.NodeLoad{
@@ -76,6 +79,7 @@ func (c *Cluster) Placement() report.Placement {
 		if pool.Name, pool.Nodes = n.Pool, pool.Nodes+1; load.Used {
 			result.NodesUsed++
 			pool.NodesUsed++
+			hourly[n.Pool] += n.Hourly
 			for i := range result.Resources {
 				usage := &result.Resources[i]
 				usage.Requested, usage.Allocatable = usage.Requested+n.Requested[usage.Name], usage.Allocatable+n.Allocatable[usage.Name]
@@ -95,6 +99,11 @@ func (c *Cluster) Placement() report.Placement {
 		pools[n.Pool], result.Loads = pool, append(result.Loads, load)
 	}
 	result.Pools = slices.SortedFunc(maps.Values(pools), func(a, b report.Pool) int { return cmp.Compare(a.Name, b.Name) })
+	all := 0.0
+	for i, pool := range result.Pools {
+		result.Pools[i].MonthlyCost, all = price.Monthly(hourly[pool.Name]), all+hourly[pool.Name]
+	}
+	result.MonthlyCost = price.Monthly(all)
 	result.GPUNodes = slices.SortedFunc(maps.Values(sizes), func(a, b report.GPUNodes) int { return cmp.Compare(a.GPUs, b.GPUs) })
 	c.describeWorkloads(&result, len(zones) > 1)
 	return result
@@ -112,11 +121,9 @@ func (n *Node) Used() bool {
 
 func (c *Cluster) describeWorkloads(result *report.Placement, zoned bool) {
 	for _, w := range c.Workloads {
-		var hosts []*Node
 		unplaced := report.Note{Workload: w.Name}
 		for _, p := range w.Pods {
 			if p.Node != nil {
-				hosts = append(hosts, p.Node)
 				continue
 			}
 			if unplaced.Pods, unplaced.Message = unplaced.Pods+1, cmp.Or(unplaced.Message, p.Refusal); p.Refusal != "" && p.Displaced {
@@ -126,15 +133,31 @@ func (c *Cluster) describeWorkloads(result *report.Placement, zoned bool) {
 		if unplaced.Pods > 0 {
 			result.UnplacedPods, result.Unplaced = result.UnplacedPods+unplaced.Pods, append(result.Unplaced, unplaced)
 		}
-		// The pods of a Job are no replicas of each other.
-		if len(hosts) < 2 || w.Kind == DaemonSet || w.Kind == Job || len(w.Movable()) == 0 {
-			continue
-		}
-		if !slices.ContainsFunc(hosts, func(n *Node) bool { return n != hosts[0] }) {
+		node, zone := w.Crowding()
+		if node != nil {
 			result.OnOneNode = append(result.OnOneNode, w.Name)
 		}
-		if zoned && hosts[0].Zone() != "" && !slices.ContainsFunc(hosts, func(n *Node) bool { return n.Zone() != hosts[0].Zone() }) {
+		if zoned && zone != "" {
 			result.InOneZone = append(result.InOneZone, w.Name)
 		}
 	}
+}
+
+// Crowding returns the node and the zone that all of a workload's replicas share, if it has several.
+func (w *Workload) Crowding() (node *Node, zone string) {
+	placed := slices.DeleteFunc(slices.Clone(w.Pods), func(p *Pod) bool { return p.Node == nil })
+	// The pods of a Job are no replicas of each other.
+	if len(placed) < 2 || w.Kind == DaemonSet || w.Kind == Job || len(w.Movable()) == 0 {
+		return nil, ""
+	}
+	node, zone = placed[0].Node, placed[0].Node.Zone()
+	for _, p := range placed {
+		if p.Node != node {
+			node = nil
+		}
+		if p.Node.Zone() != zone {
+			return nil, ""
+		}
+	}
+	return node, zone
 }

@@ -197,7 +197,7 @@ func (d *driller) try(ctx context.Context, p plan, m *mends, use func(*trial) er
 
 func (t *trial) judge(into *report.Drill) {
 	into.Problems, into.Disturbed = t.damages()
-	into.DisplacedPods, into.NotCovered = t.displaced, t.notCovered
+	into.DisplacedPods, into.UnplacedPods, into.NotCovered = t.displaced, len(t.pending)+len(t.due), t.notCovered
 	switch {
 	case len(into.Problems) > 0:
 		into.Verdict = report.Fails
@@ -208,6 +208,11 @@ func (t *trial) judge(into *report.Drill) {
 	default:
 		into.Verdict = report.Passes
 	}
+}
+
+// Try judges one drain or outage of a session's cluster as it is now, and looks for no remedy.
+func Try(ctx context.Context, s *session.Session, budgets *cluster.Budgets, kind report.DrillKind, nodes []*cluster.Node) (report.Drill, error) {
+	return (&driller{Session: s, budgets: budgets}).judgeOnly(ctx, plan{kind: kind, nodes: nodes})
 }
 
 func (d *driller) judgeOnly(ctx context.Context, p plan) (result report.Drill, err error) {

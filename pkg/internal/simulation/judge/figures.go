@@ -26,6 +26,7 @@ func Median(placements []report.Placement) (report.Placement, *report.Ranges) {
 	}
 	ranges := &report.Ranges{
 		NodesUsed:     over(func(p report.Placement) int { return p.NodesUsed }),
+		MonthlyCost:   over(func(p report.Placement) int { return int(math.Round(p.MonthlyCost)) }),
 		GPUNodesFree:  over(func(p report.Placement) int { return p.GPUNodesFree }),
 		UnplacedPods:  over(func(p report.Placement) int { return p.UnplacedPods }),
 		DisplacedPods: over(func(p report.Placement) int { return p.DisplacedPods }),
@@ -53,7 +54,9 @@ func Extrapolate(sample, whole report.Placement) report.Placement {
 	for _, pool := range whole.Pools {
 		if i := slices.IndexFunc(sample.Pools, func(other report.Pool) bool { return other.Name == pool.Name }); i >= 0 {
 			pool.NodesUsed = scale(sample.Pools[i].NodesUsed, sample.Pools[i].Nodes, pool.Nodes)
+			pool.MonthlyCost = math.Round(sample.Pools[i].MonthlyCost * float64(pool.Nodes) / float64(max(1, sample.Pools[i].Nodes)))
 		}
+		result.MonthlyCost += pool.MonthlyCost
 		result.Pools, result.NodesUsed = append(result.Pools, pool), result.NodesUsed+pool.NodesUsed
 	}
 	for _, size := range whole.GPUNodes {

@@ -49,8 +49,10 @@ type Drill struct {
 	Nodes   []string     `json:"nodes"`
 	Verdict DrillVerdict `json:"verdict"`
 	// Reason says, as a clause, why the verdict is Inconclusive.
-	Reason        string `json:"reason,omitempty"`
-	DisplacedPods int    `json:"displacedPods"`
+	Reason string `json:"reason,omitempty"`
+	// DisplacedPods lose their node, and UnplacedPods are the replacements that find none.
+	DisplacedPods int `json:"displacedPods"`
+	UnplacedPods  int `json:"unplacedPods"`
 	// Problems has the worst first, and those of Jobs and of pods without a controller last.
 	Problems   []Damage     `json:"problems"`
 	NodesToAdd []NodesToAdd `json:"nodesToAdd,omitempty"`

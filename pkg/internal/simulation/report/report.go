@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // Scenario is what is done to the simulated cluster.
@@ -28,11 +29,21 @@ type Report struct {
 	WhatIf *WhatIf `json:"whatIf,omitempty"`
 	// Gaps are sentences on the signs that a snapshot is not the whole cluster.
 	Gaps       []string    `json:"gaps,omitempty"`
+	Prices     Prices      `json:"prices"`
 	Today      Forecast    `json:"today"`
 	Baseline   Forecast    `json:"baseline"`
 	Candidates []Candidate `json:"candidates"`
 	// Notes are sentences on what the rehearsal has had to assume.
 	Notes []string `json:"notes,omitempty"`
+}
+
+// LostRedundancy returns the workloads whose replicas a forecast leaves on one node or in one zone, and that are apart both
+// today and in the baseline's. It is nil unless both forecasts are whole.
+func (r *Report) LostRedundancy(f Forecast) []string {
+	if f.Unfinished || f.Estimated || r.Baseline.Unfinished || r.Baseline.Estimated {
+		return nil
+	}
+	return append([]string{}, f.Placement.LostRedundancy(r.Today.Placement, r.Baseline.Placement)...)
 }
 
 // WhatIf counts the changes that were made to the cluster before the scenario.
@@ -101,6 +112,8 @@ type Candidate struct {
 	OnlyScoring bool `json:"onlyScoring,omitempty"`
 	// Findings are those of all runs, worst first.
 	Findings []Finding `json:"findings"`
+	// LostRedundancy is absent if the forecasts cannot tell.
+	LostRedundancy []string `json:"lostRedundancy,omitzero"`
 	// WhatIf is set if the report has one.
 	WhatIf *Fit `json:"whatIf,omitempty"`
 	// Error says why the rehearsal broke off, if it did. The placement then means nothing.
@@ -170,6 +183,8 @@ func AddNote(notes []Note, workload, message string) []Note {
 type Placement struct {
 	Nodes     int `json:"nodes"`
 	NodesUsed int `json:"nodesUsed"`
+	// MonthlyCost is that of the used nodes.
+	MonthlyCost float64 `json:"monthlyCost"`
 	// Pools are in name order.
 	Pools []Pool `json:"pools"`
 	// Resources add up the used nodes: CPU, memory, then the extended resources in name order.
@@ -193,11 +208,23 @@ type Placement struct {
 	Loads []NodeLoad `json:"loads,omitempty"`
 }
 
+// LostRedundancy returns the workloads that are on one node here and in none of the others, and then those in one zone.
+func (p Placement) LostRedundancy(others ...Placement) []string {
+	onOneNode, inOneZone := sets.New(p.OnOneNode...), sets.New(p.InOneZone...)
+	for _, other := range others {
+		onOneNode.Delete(other.OnOneNode...)
+		inOneZone.Delete(other.InOneZone...)
+	}
+	return slices.Concat(sets.List(onOneNode), sets.List(inOneZone.Difference(onOneNode)))
+}
+
 // Pool is the nodes that share a pool's label or, without one, a role or an instance type.
 type Pool struct {
 	Name      string `json:"name"`
 	Nodes     int    `json:"nodes"`
 	NodesUsed int    `json:"nodesUsed"`
+	// MonthlyCost is that of the used nodes.
+	MonthlyCost float64 `json:"monthlyCost"`
 }
 
 // Usage is in thousandths for CPU, and in whole units for all else.
@@ -229,6 +256,7 @@ type NodeLoad struct {
 // Ranges are the least and the most of each figure over the runs, since schedulers break ties at random.
 type Ranges struct {
 	NodesUsed     Range `json:"nodesUsed"`
+	MonthlyCost   Range `json:"monthlyCost"`
 	GPUNodesFree  Range `json:"gpuNodesFree"`
 	UnplacedPods  Range `json:"unplacedPods"`
 	DisplacedPods Range `json:"displacedPods"`

@@ -167,11 +167,24 @@ func first(answers []Answer) Answer {
 }
 
 // Guest returns the scheduler whose profiles the process serves besides its own.
-func (p *Process) Guest(description Description) Scheduler { return guest{p, description} }
+func (p *Process) Guest(description Description) Scheduler {
+	return guest{p, description, guestProfile}
+}
+
+// Renaming returns the scheduler that gives the pods of one profile to another, which the process has besides.
+func (p *Process) Renaming(profile, other string) Scheduler {
+	return guest{p, p.description, func(name string) string {
+		if name == profile {
+			return other
+		}
+		return name
+	}}
+}
 
 type guest struct {
 	host        *Process
 	description Description
+	rename      func(profile string) string
 }
 
 func (g guest) Describe() Description { return g.description }
@@ -180,7 +193,7 @@ func (g guest) Ask(ctx context.Context, questions ...Question) ([]Answer, error)
 	questions = slices.Clone(questions)
 	for i := range questions {
 		pod := *questions[i].Pod
-		pod.Spec.SchedulerName, questions[i].Pod = guestProfile(pod.Spec.SchedulerName), &pod
+		pod.Spec.SchedulerName, questions[i].Pod = g.rename(pod.Spec.SchedulerName), &pod
 	}
 	return g.host.Ask(ctx, questions...)
 }

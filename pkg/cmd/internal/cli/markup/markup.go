@@ -5,10 +5,13 @@ import (
 	_ "embed"
 	"fmt"
 	"html"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/wording"
 )
 
 // The values of -o for a report, besides those that every command has.
@@ -87,3 +90,24 @@ func EscapeHTML(text string) string { return html.EscapeString(printer.Escape(te
 
 // Code is CodeSpan for HTML.
 func Code(text string) string { return "<code>" + EscapeHTML(text) + "</code>" }
+
+// PricesNote is empty if every node has a price that the user gave.
+func PricesNote(prices report.Prices, quote func(string) string) string {
+	if prices.Assumed {
+		return "Prices are assumed: OpenCost's default rates, in US dollars. Give your own with " + quote("--prices") + "."
+	}
+	if len(prices.UnpricedNodes) == 0 {
+		return ""
+	}
+	return "The price list lacks " + quote(wording.FirstFew(prices.UnpricedNodes, 5)) + ", for which OpenCost's default rates are assumed."
+}
+
+var plainWord = regexp.MustCompile(`^[\w./=:@-]+$`)
+
+// ShellWord quotes text for a command that is printed.
+func ShellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

@@ -2,6 +2,7 @@
 package simulate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,6 +25,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/lineup"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/price"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/snapshot"
 )
 
@@ -38,6 +40,7 @@ type Flags struct {
 	InCluster  bool
 	binary     string
 	repository string
+	prices     string
 }
 
 // AddFlags gives a command the flags.
@@ -54,6 +57,11 @@ func AddFlags(command *cobra.Command) *Flags {
 	return f
 }
 
+// AddPrices gives a command the flag for Cluster.Prices.
+func (f *Flags) AddPrices(command *cobra.Command) {
+	command.Flags().StringVar(&f.prices, "prices", "", "a CSV of selector,hourly or a scrape of OpenCost (default: assumed rates)")
+}
+
 // Cluster is a live cluster or a snapshot, with what the operator would know of it.
 type Cluster struct {
 	lineup.Cluster
@@ -61,7 +69,8 @@ type Cluster struct {
 	Clients *connect.Clients
 
 	// Added are the objects of the files that OpenWithin was given.
-	Added []runtime.Object
+	Added  []runtime.Object
+	Prices price.List
 
 	flags   *Flags
 	command *cobra.Command
@@ -113,12 +122,18 @@ func (f *Flags) OpenWithin(command *cobra.Command, limit time.Duration, add []st
 	command.SetContext(timed)
 	defer func() {
 		if command.SetContext(ctx); err != nil && errors.Is(context.Cause(timed), simulation.ErrOutOfTime) {
-			err = errors.New("time ran out while the cluster was being read; allow more with --timeout")
+			err = errors.New("time ran out while the cluster was being read; allow more with --" + cmp.Or(command.Flag("timeout"), command.Flag("budget")).Name)
 		}
 	}()
 	added, err := snapshot.ReadObjects(timed, add, command.InOrStdin())
 	if err != nil {
 		return nil, err
+	}
+	var prices price.List
+	if f.prices != "" {
+		if prices, err = price.Read(timed, f.prices, command.InOrStdin()); err != nil {
+			return nil, err
+		}
 	}
 	if c, err = f.Open(command); err != nil {
 		return nil, err
@@ -126,13 +141,13 @@ func (f *Flags) OpenWithin(command *cobra.Command, limit time.Duration, add []st
 	if saved, ok := c.Source.(*snapshot.Files); ok && !saved.HasWorkloads() && len(add) == 0 {
 		return nil, errors.New("the snapshot has no pods, so there is nothing to test; save the cluster's pods beside its nodes, or name workloads with --add")
 	}
-	c.Added = added
+	c.Added, c.Prices = added, prices
 	return c, then(timed, c)
 }
 
 // CheckStdin refuses more than one file that is standard input, among the flags' own and others.
 func (f *Flags) CheckStdin(others ...[]string) error {
-	paths := slices.Concat(append(others, f.Snapshots, []string{f.Against})...)
+	paths := slices.Concat(append(others, f.Snapshots, []string{f.Against, f.prices})...)
 	if len(slices.DeleteFunc(paths, func(path string) bool { return path != input.Stdin })) > 1 {
 		return exit.Usagef("only one file can be standard input")
 	}

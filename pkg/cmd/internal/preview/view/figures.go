@@ -37,16 +37,23 @@ func (v *view) figures() []row {
 		return nil
 	}
 	rows := []row{v.row("Nodes used", func(c column) string { return outOf(c.spans().NodesUsed, c.Placement.Nodes) })}
-	rows = slices.Concat(rows, v.poolRows(), v.resourceRows(), v.gpuRows())
+	cost := v.row("Cost of used nodes a month", func(c column) string { return span(c.spans().MonthlyCost) })
+	rows = slices.Concat(rows, v.poolRows(), []row{cost}, v.resourceRows(), v.gpuRows())
 	rows = append(rows, v.row("Pods unplaced", func(c column) string { return span(c.spans().UnplacedPods) }))
 	if v.WhatIf != nil {
 		displaced := v.row("new, or running today", func(c column) string { return span(c.spans().DisplacedPods) })
 		displaced.part, displaced.cells[0] = true, printer.EmptyCell
 		rows = append(rows, displaced)
 	}
-	return slices.Concat(rows,
+	rows = slices.Concat(rows,
 		v.rowUnlessZero("Workloads all on one node", func(r report.Ranges) report.Range { return r.OnOneNode }),
 		v.rowUnlessZero("Workloads all in one zone", func(r report.Ranges) report.Range { return r.InOneZone }))
+	if slices.ContainsFunc(v.candidates, func(c column) bool { return len(c.LostRedundancy) > 0 }) {
+		lost := v.row("Workloads that lose redundancy", func(c column) string { return wording.Number(len(c.LostRedundancy)) })
+		lost.cells[0], lost.cells[1] = printer.EmptyCell, printer.EmptyCell
+		rows = append(rows, lost)
+	}
+	return rows
 }
 
 func (v *view) row(label string, figure func(column) string) row {

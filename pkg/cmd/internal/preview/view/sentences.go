@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/markup"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/wording"
 )
@@ -58,6 +59,9 @@ func (v *view) notes() []string {
 	}
 	if !v.forecasts() {
 		return notes
+	}
+	if note := markup.PricesNote(v.Prices, v.quote); note != "" {
+		notes = append(notes, note)
 	}
 	if slices.ContainsFunc(v.rehearsed(), func(c column) bool { return c.Estimated }) {
 		notes = append(notes, fmt.Sprintf("The forecast is estimated from a sample of the nodes, since a whole one would not fit the time. A longer %s allows more.", v.quote("--timeout")))
@@ -152,32 +156,21 @@ func (v *view) nodesUsed(c column) string {
 
 // risk is a clause on what fewer nodes cost, since a verdict does not weigh that.
 func (v *view) risk(c column) string {
-	crowded := c.spans().OnOneNode
-	switch {
-	case !v.baseline.whole() || crowded.Max <= v.baseline.spans().OnOneNode.Max:
-		return ""
-	case crowded.Min < crowded.Max:
-		return fmt.Sprintf(", but up to %s could have all replicas on one node%s", wording.Count(crowded.Max, "workload"), v.crowdedExamples(c, crowded.Max))
-	default:
-		return fmt.Sprintf(", but %s would have all replicas on one node%s", wording.Count(crowded.Max, "workload"), v.crowdedExamples(c, crowded.Max))
+	shown, more := capped(c.LostRedundancy, 3)
+	names := make([]string, len(shown))
+	for i, name := range shown {
+		names[i] = v.quote(name)
 	}
-}
-
-// crowdedExamples names the first few workloads that are on one node with the subject, and not with the baseline.
-func (v *view) crowdedExamples(c column, total int) string {
-	var names []string
-	for _, name := range c.Placement.OnOneNode {
-		if !slices.Contains(v.baseline.Placement.OnOneNode, name) {
-			names = append(names, v.quote(name))
-		}
+	if more > 0 {
+		names = append(names, wording.Number(more)+" more")
 	}
-	switch names, _ = capped(names, 3); len(names) {
-	case 0:
-		return ""
-	case total:
-		return " (" + wording.Series(names) + ")"
+	switch most := c.spans().OnOneNode.Max; {
+	case len(names) > 0:
+		return fmt.Sprintf(", but %s would have all replicas on one node or in one zone (%s)", wording.Count(len(c.LostRedundancy), "workload"), wording.Series(names))
+	case c.Ranges != nil && v.baseline.whole() && most > v.baseline.spans().OnOneNode.Max:
+		return fmt.Sprintf(", but up to %s could have all replicas on one node", wording.Count(most, "workload"))
 	default:
-		return " (such as " + wording.Series(names) + ")"
+		return ""
 	}
 }
 

@@ -3,6 +3,7 @@ package view
 
 import (
 	"cmp"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -93,7 +94,7 @@ func (c column) spans() report.Ranges {
 	}
 	p := c.Placement
 	return report.Ranges{
-		NodesUsed: exactly(p.NodesUsed), GPUNodesFree: exactly(p.GPUNodesFree), UnplacedPods: exactly(p.UnplacedPods),
+		NodesUsed: exactly(p.NodesUsed), MonthlyCost: exactly(int(math.Round(p.MonthlyCost))), GPUNodesFree: exactly(p.GPUNodesFree), UnplacedPods: exactly(p.UnplacedPods),
 		DisplacedPods: exactly(p.DisplacedPods), OnOneNode: exactly(len(p.OnOneNode)), InOneZone: exactly(len(p.InOneZone)),
 	}
 }

@@ -76,15 +76,15 @@ func TestText(t *testing.T) {
 		},
 		"the workloads that would share a node are named": {
 			change: func(_ *report.Report, c *report.Candidate) {
-				c.Placement.OnOneNode = []string{"shop/Deployment/cart", "shop/Deployment/web"}
+				c.Placement.OnOneNode, c.Placement.InOneZone = []string{"shop/Deployment/cart"}, []string{"shop/Deployment/cart", "shop/Deployment/web"}
 			},
-			want: []string{"2 workloads would have all replicas on one node (shop/Deployment/cart and shop/Deployment/web)."},
+			want: []string{"lose redundancy - - 2", "2 workloads would have all replicas on one node or in one zone (shop/Deployment/cart and shop/Deployment/web)."},
 		},
 		"a workload that shares a node with the baseline too is not blamed on the edit": {
 			change: func(r *report.Report, c *report.Candidate) {
 				r.Baseline.Placement.OnOneNode, c.Placement.OnOneNode = []string{"shop/Deployment/cart"}, []string{"shop/Deployment/cart", "shop/Deployment/web"}
 			},
-			want: []string{"2 workloads would have all replicas on one node (such as shop/Deployment/web)."},
+			want: []string{"1 workload would have all replicas on one node or in one zone (shop/Deployment/web)."},
 		},
 		"fewer nodes for fewer pods is no plain gain": {
 			change: func(_ *report.Report, c *report.Candidate) { c.Placement.UnplacedPods = 7 },
@@ -145,6 +145,9 @@ func TestText(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := sample(32)
 			test.change(r, &r.Candidates[0])
+			for i, c := range r.Candidates {
+				r.Candidates[i].LostRedundancy = r.LostRedundancy(c.Forecast)
+			}
 			out := render(t, Text, r)
 			words := strings.Join(strings.Fields(out), " ")
 			for _, want := range test.want {

@@ -1,0 +1,117 @@
+package recommend
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/cluster"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/scenario"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/snapshot"
+)
+
+const (
+	// deschedulerRuns is how often the policy is run. Budgets let only some pods go in each.
+	deschedulerRuns = 10
+	// mostThreshold keeps the policy off nodes that are as full as packing makes them.
+	mostThreshold = 70
+	// systemPriority is that of system-cluster-critical, from which on the descheduler evicts no pod.
+	systemPriority = 2_000_000_000
+)
+
+const policyFormat = `apiVersion: descheduler/v1alpha2
+kind: DeschedulerPolicy
+profiles:
+- name: pack
+  plugins:
+    balance:
+      enabled: [HighNodeUtilization]
+  pluginConfig:
+  - name: DefaultEvictor
+    args: {nodeFit: true}
+  - name: HighNodeUtilization
+    args:
+      thresholds: {cpu: %d, memory: %[1]d}
+`
+
+func fullness(n *cluster.Node) int {
+	share := func(name corev1.ResourceName) int { return cluster.Percent(n.Requested[name], n.Allocatable[name]) }
+	return max(share(corev1.ResourceCPU), share(corev1.ResourceMemory))
+}
+
+// deschedule forecasts a policy that empties lightly used nodes. It stands in for the descheduler, and leaves placing to the scheduler.
+func (c *copyOfCluster) deschedule(ctx context.Context) (*report.Descheduler, error) {
+	defer c.Mark()()
+	// The plugin does nothing unless some node is above its threshold.
+	fullestNode := slices.MaxFunc(c.Nodes, func(a, b *cluster.Node) int { return cmp.Compare(fullness(a), fullness(b)) })
+	threshold := min(mostThreshold, (fullness(fullestNode)-1)/5*5)
+	if threshold <= 0 {
+		return nil, nil
+	}
+	for range deschedulerRuns {
+		if c.evictBelow(threshold) == 0 {
+			break
+		}
+		refusals, err := scenario.Settle{}.Run(ctx, c.session)
+		if err != nil || len(refusals) > 0 {
+			return nil, err
+		}
+	}
+	placement := c.Placement()
+	return &report.Descheduler{
+		Policy: fmt.Sprintf(policyFormat, threshold), Runs: deschedulerRuns, EmptyNodes: placement.Nodes - placement.NodesUsed, MonthlyCost: placement.MonthlyCost,
+	}, nil
+}
+
+// evictBelow is one run of HighNodeUtilization. It stops when the other nodes, added up, have no more room.
+func (c *copyOfCluster) evictBelow(threshold int) (evicted int) {
+	var low, others []*cluster.Node
+	free := amounts{}
+	for _, n := range c.Nodes {
+		if fullness(n) <= threshold {
+			low = append(low, n)
+		} else if !n.Spec.Unschedulable {
+			others = append(others, n)
+			for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourcePods} {
+				free[name] += float64(n.Free(name))
+			}
+		}
+	}
+	slices.SortStableFunc(low, func(a, b *cluster.Node) int {
+		return cmp.Compare(a.Requested[corev1.ResourceMemory], b.Requested[corev1.ResourceMemory])
+	})
+	for _, n := range low {
+		for _, p := range slices.SortedStableFunc(slices.Values(n.Pods), func(a, b *cluster.Pod) int { return cmp.Compare(a.Priority, b.Priority) }) {
+			if min(free[corev1.ResourceCPU], free[corev1.ResourceMemory], free[corev1.ResourcePods]) <= 0 {
+				return evicted
+			}
+			if !c.evictable(p, others) {
+				continue
+			}
+			c.Lose(p)
+			evicted++
+			for _, r := range p.Requests {
+				free[r.Name] -= float64(r.Value)
+			}
+		}
+	}
+	return evicted
+}
+
+// evictable follows DefaultEvictor with nodeFit, and the plugin's own test of the fuller nodes' taints.
+func (c *copyOfCluster) evictable(p *cluster.Pod, fuller []*cluster.Node) bool {
+	if p.ComesWithNode() || p.Terminating || p.Workload.Kind == cluster.Bare || p.Priority >= systemPriority || p.Stays != "" || p.Obstacle != "" ||
+		c.side.For(p.Profile) == nil || p.Anchor == snapshot.LocalStorageAnchor || c.budgets.Refuses(p) != "" {
+		return false
+	}
+	spec, none := c.Spec(p).Spec, func(*corev1.Taint) bool { return false }
+	admits, tolerates := podinfo.Admits(&spec, none), podinfo.Admits(&corev1.PodSpec{Tolerations: spec.Tolerations}, none)
+	return slices.ContainsFunc(fuller, func(n *cluster.Node) bool { return tolerates(n.Node) }) && slices.ContainsFunc(c.Nodes, func(n *cluster.Node) bool {
+		return n != p.Node && !n.Spec.Unschedulable && admits(n.Node) && !slices.ContainsFunc(p.Requests, func(r cluster.Amount) bool { return r.Value > n.Free(r.Name) })
+	})
+}
