@@ -96,7 +96,7 @@ func TestExplainNamesTheObstacleAndAChangeThatPlacesThePod(t *testing.T) {
 			[]string{"make the required pod anti-affinity a preference"},
 		},
 		"spreading, which a pinned copy would pass": {
-			pod("new-0", "", "1", spread), "a", "topology spread constraints", []string{"tolerate the taint example.com/gpu=yes:NoSchedule"},
+			pod("new-0", "", "1", spread), "a", "topology spread constraints", []string{"set nodeTaintsPolicy: Honor in the spread constraints"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
