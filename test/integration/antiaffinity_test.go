@@ -33,6 +33,8 @@ func TestAPodThatRepelsProbesHidesNoBadEdit(t *testing.T) {
 	c.addPod(repeller)
 	// A scheduler that has seen a later pod has seen this one.
 	c.offer(defaultScheduler)
+	// The canary must find the faults alone. While it waits for a node, a rehearsal of that pod could reject them first.
+	c.Kubectl("annotate", "namespace", metav1.NamespaceDefault, "kubescheduler.operator.openshift.io/rehearsal=Skip")
 
 	c.scenario("an addedAffinity that matches no node is rejected", func(_ *testing.T, c *cluster) {
 		c.rollOut("{}")
