@@ -37,7 +37,7 @@ var furtherCases = map[string]testCase{
 	"balanced resources":            {ok, "", args("NodeResourcesBalancedAllocation", "resources: [{name: cpu}, {name: example.com/gpu, weight: 1}]")},
 	"ignored resources":             {ok, "", args("NodeResourcesFit", "ignoredResources: [example.com/a], ignoredResourceGroups: [example.com]")},
 	"a device timeout":              {ok, "", args("DynamicResources", "filterTimeout: 5s")},
-	"no preemption":                 {ok, "", plugins("postFilter: {disabled: [{name: DefaultPreemption}]}")},
+	"no preemption":                 {warn, "stays Pending when the nodes are full", plugins("postFilter: {disabled: [{name: DefaultPreemption}]}")},
 	"one scorer":                    {ok, "", plugins("score: {" + allOff + ", enabled: [{name: PodTopologySpread, weight: 2}]}")},
 	"a scorer off at both":          {ok, "", plugins("preScore: {disabled: [{name: TaintToleration}]}, score: {disabled: [{name: TaintToleration}]}")},
 	"an added profile's queue":      {ok, "", "profiles: [{schedulerName: a.b, plugins: {queueSort: {enabled: [{name: PrioritySort}]}}}]"},

@@ -72,6 +72,7 @@ func (c *checker) checkPipeline(p profile) {
 	}
 	c.checkNeeds(p)
 	c.warnOfLostGuards(p)
+	c.warnOfLostPreemption(p)
 }
 
 // checkNeeds refuses a step without the earlier one that it reads. kube-scheduler starts all the same.
@@ -107,5 +108,15 @@ func (c *checker) warnOfLostGuards(p profile) {
 		if c.runs(p, name, filter) && !c.runs(p, name, preBind) {
 			c.warnf(p.blame(name, preBind), "without %s at preBind, pods are bound while their claims are not, and never start", name)
 		}
+	}
+}
+
+// warnOfLostPreemption is silent beside a plugin that we do not know, since some preempt in their own way.
+func (c *checker) warnOfLostPreemption(p profile) {
+	const preemption = "DefaultPreemption"
+	running, maybeMore := c.runningAt(p, postFilter)
+	if !maybeMore && !slices.ContainsFunc(running, func(name string) bool { return name == preemption || c.known[name].Points == nil }) {
+		c.warnf(p.blame(preemption, postFilter), "without %s, a pod of high priority, even a critical one, stays Pending when the nodes are full; "+
+			"to keep only some pods from preempting, give their PriorityClass preemptionPolicy: Never", preemption)
 	}
 }
