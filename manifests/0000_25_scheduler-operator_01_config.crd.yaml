@@ -495,10 +495,26 @@ spec:
                 description: rehearsal is the result of the latest edit's rehearsal.
                   It is absent if that edit needed or had none.
                 properties:
+                  crowded:
+                    description: crowded names the first few of them.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  crowdedWorkloads:
+                    description: crowdedWorkloads counts the workloads whose replicas
+                      would then share one node or one zone, and would not without
+                      the edit.
+                    format: int32
+                    type: integer
                   error:
                     description: error says why the rehearsal did not run, or broke
                       off.
                     type: string
+                  estimated:
+                    description: estimated is true if nodesUsed was scaled up from
+                      a sample of the nodes.
+                    type: boolean
                   findings:
                     description: findings are the worst of the harm, a few at most.
                     items:
@@ -530,6 +546,11 @@ spec:
                       type: object
                     type: array
                     x-kubernetes-list-type: atomic
+                  forecastPod:
+                    description: forecastPod is set while the rehearsal's pod, which
+                      has given its verdict, still makes the forecast in the next
+                      fields.
+                    type: string
                   harmedWorkloads:
                     description: harmedWorkloads counts the workloads with a finding,
                       also those that findings leaves out.
@@ -539,9 +560,8 @@ spec:
                     description: message says the result in words.
                     type: string
                   nodesUsed:
-                    description: nodesUsed is the same count after every workload
-                      has been restarted. It is set only if the rehearsal came to
-                      its end.
+                    description: nodesUsed is the count of nodesUsedToday after every
+                      workload has been restarted. Only a Safe verdict gets a forecast.
                     format: int32
                     type: integer
                   nodesUsedToday:
@@ -890,6 +910,51 @@ spec:
                         description: revision is what failed.
                         type: string
                     type: object
+                  ruleWatch:
+                    description: ruleWatch is set once the config has refused a pod
+                      that a pod rule sent to it, and until an hour after the last
+                      check.
+                    properties:
+                      checkedAt:
+                        description: checkedAt is when the last check began. Pods
+                          that were refused before it have been judged.
+                        format: date-time
+                        type: string
+                      checking:
+                        description: checking is true while that check runs.
+                        type: boolean
+                      checks:
+                        description: checks counts the checks since the last quiet
+                          hour or rollout. Each doubles the pause before the next.
+                        format: int32
+                        type: integer
+                      error:
+                        description: error says why the last check could not tell.
+                        type: string
+                      nextCheckAt:
+                        description: nextCheckAt is the earliest time for another
+                          check.
+                        format: date-time
+                        type: string
+                      stranded:
+                        description: stranded are the workloads that have such pods.
+                        items:
+                          description: StrandedWorkload has pending pods that the
+                            serving revision refuses, and that the previous one or
+                            the default scheduler would place.
+                          properties:
+                            owner:
+                              description: owner is NAMESPACE/KIND/NAME of the pods'
+                                own controller, or of a pod that has none.
+                              type: string
+                            workload:
+                              description: workload is NAMESPACE/KIND/NAME of the
+                                pods' top owner.
+                              type: string
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
                   shortSince:
                     description: shortSince is since when fewer pods than replicas
                       have been ready.
@@ -956,7 +1021,8 @@ spec:
                         description: stranded are the workloads that have such pods.
                         items:
                           description: StrandedWorkload has pending pods that the
-                            serving revision refuses, and the previous one would place.
+                            serving revision refuses, and that the previous one or
+                            the default scheduler would place.
                           properties:
                             owner:
                               description: owner is NAMESPACE/KIND/NAME of the pods'

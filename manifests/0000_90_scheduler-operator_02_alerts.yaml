@@ -65,8 +65,8 @@ spec:
       for: 5m
       labels: {severity: warning}
       annotations:
-        summary: An edit of a scheduler leaves pods pending.
-        description: Config {{ $labels.config }} refuses pods that it would have placed before an edit. The operator does not roll back for this.
+        summary: An edit of a scheduler, or a pod rule, leaves pods pending.
+        description: Config {{ $labels.config }} refuses pods that an earlier revision or the default scheduler would place. The operator does not roll back for this.
         runbook_url: https://github.com/scheduler-operator/kube-scheduler-operator/blob/main/docs/alerts.md#schedulerstrandingpods
     - alert: SchedulerRolloutStuck
       expr: max by (namespace, config) (kube_scheduler_operator_config_condition{condition="Progressing"}) == 1

@@ -260,10 +260,11 @@ spec:
         severity: warning
     - alert: SchedulerStrandingPods
       annotations:
-        description: Config {{ $labels.config }} refuses pods that it would have placed
-          before an edit. The operator does not roll back for this.
+        description: Config {{ $labels.config }} refuses pods that an earlier revision
+          or the default scheduler would place. The operator does not roll back for
+          this.
         runbook_url: https://github.com/scheduler-operator/kube-scheduler-operator/blob/main/docs/alerts.md#schedulerstrandingpods
-        summary: An edit of a scheduler leaves pods pending.
+        summary: An edit of a scheduler, or a pod rule, leaves pods pending.
       expr: max by (namespace, config) (kube_scheduler_operator_config_condition{condition="StrandingPods"})
         == 1
       for: 5m

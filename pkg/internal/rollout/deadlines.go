@@ -27,12 +27,22 @@ const (
 
 	// roomLimit is how long a rehearsal's pod may wait for a node. It lets the binder have a try.
 	roomLimit = 6 * time.Second
-	// rehearsalLimit is for a rehearsal that does not stop by itself after its minute.
-	rehearsalLimit = 100 * time.Second
+	// rehearsalTime is how long a rehearsal may run while it makes progress. A check of pending pods, which any user's pod
+	// can start, has only checkTime.
+	rehearsalTime, checkTime = 10 * time.Minute, time.Minute
+	// overtime is for a rehearsal that does not stop by itself when its time is up, or after a minute without progress.
+	overtime       = 40 * time.Second
+	rehearsalLimit = time.Minute + overtime
+	// A rehearsal's log sends no event. It is read each quickLook for the first quickFor, and then each second.
+	quickLook, quickFor = 200 * time.Millisecond, 15 * time.Second
 	// watchPeriod is how long after a rollout pending pods are judged, and checkGap the least pause between two checks.
 	watchPeriod, checkGap = 30 * time.Minute, 10 * time.Second
 	// checkAgainAfter is how long a check's answer holds for a pod that is still pending.
 	checkAgainAfter = 5 * time.Minute
+
+	// longestRuleGap bounds the pause between two checks of the pods that rules send, which doubles with each check until
+	// there has been none for ruleMemory.
+	longestRuleGap, ruleMemory = 15 * time.Minute, time.Hour
 
 	// standbyPeriod is how often a standby is rehearsed again, and standbyRetry the same after any verdict but Safe.
 	standbyPeriod, standbyRetry = 24 * time.Hour, time.Hour

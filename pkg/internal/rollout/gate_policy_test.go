@@ -223,7 +223,10 @@ func TestASecondarysFirstRevisionIsRehearsedOnlyIfPodsNameIt(t *testing.T) {
 		}, canaryPasses)
 	}
 	runStories(t, map[string]story{
-		"no pod":       {story: first(true, harm), want: outcome{Deployed: "old", Progressing: "RollingOut"}},
+		"a rule that is saved a moment later": {
+			story: steps(first(true, harm), wait(time.Second), func(w *world) { w.ProfilesUnused = false }), want: outcome{Degraded: "RehearsalFailed"},
+		},
+		"no pod":       {story: steps(first(true, harm), wait(recheck)), want: outcome{Deployed: "old", Progressing: "RollingOut"}},
 		"a safe pod":   {story: first(false, safe), want: outcome{Deployed: "old", Progressing: "RollingOut"}},
 		"a harmed pod": {story: first(false, harm), want: outcome{Degraded: "RehearsalFailed"}},
 		"doubt":        {story: first(false, broken), want: outcome{Degraded: "RehearsalInconclusive", Retries: true}, says: "approve batch'"},

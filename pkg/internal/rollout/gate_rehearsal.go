@@ -23,14 +23,29 @@ type Rehearsal struct {
 	BaselineOf string
 	// OnlyPending offers the pods that are pending now, in place of restarting every workload.
 	OnlyPending bool
+	// OnlySent offers only those that pod rules have sent to the candidate, and the baseline's default profile judges them.
+	OnlySent bool
+	// Forecast has the pod go on after a Safe verdict.
+	Forecast bool
 	// Elsewhere are the profiles that other configs provide, or are about to.
 	Elsewhere []string
+}
+
+// Time is how long the rehearsal may run.
+func (r Rehearsal) Time() time.Duration {
+	if r.OnlyPending {
+		return checkTime
+	}
+	return rehearsalTime
 }
 
 // NeedsDefault says whether a decision may compare with the default preset, which costs a compilation. A primary that
 // does not lead may take over in this very decision.
 func (s Seen) NeedsDefault() bool {
 	status := &s.Config.Status
+	if status.Rollout.RuleWatch != nil && status.Rollout.RuleWatch.Checking || len(s.sentPods(status.Profiles)) > 0 {
+		return true
+	}
 	if s.Config.Name != v1alpha1.PrimaryName {
 		return s.Requested != nil && !s.Revisions[status.CurrentRevision].Runnable()
 	}
@@ -39,7 +54,7 @@ func (s Seen) NeedsDefault() bool {
 	return !atRest
 }
 
-// NeedsProfileUse says whether a decision may ask if any pod names a new secondary's profiles, which costs a request.
+// NeedsProfileUse says whether a decision may ask if any pod or rule names a new secondary's profiles, which costs a request.
 func (s Seen) NeedsProfileUse() bool {
 	canary := s.Config.Status.Rollout.Canary
 	return s.Config.Name != v1alpha1.PrimaryName && s.Config.Status.CurrentRevision == "" && s.Requested != nil &&
@@ -94,7 +109,8 @@ func rehearsalSafe(f facts) Verdict {
 	case !f.primary() && f.Status.CurrentRevision == "" && !f.NeedsProfileUse():
 		return pendingOn(configChanges, Finding{Reason: RehearsalStarting})
 	case f.NeedsProfileUse() && f.ProfilesUnused:
-		return f.concluded(safe, Finding{Reason: ProfilesUnused})
+		// A rule that comes in the same file is saved a moment after the config.
+		return f.until(attempt.StartedAt.Add(recheck), Finding{Reason: RehearsalStarting}, f.concluded(safe, Finding{Reason: ProfilesUnused}))
 	case f.inCanaryGap():
 		return pendingOn(podChanges, Finding{Reason: RehearsalStarting})
 	default:
@@ -110,6 +126,9 @@ func rehearsalSafe(f facts) Verdict {
 	}
 	verdict := f.follow(job, attempt.StartedAt.Time, since, attempt.Rehearsal != "")
 	if verdict.Outcome != Pending {
+		if f.Rehearsals[job.Name].Forecasting {
+			verdict.learnt.result.ForecastPod = job.Name
+		}
 		return f.concluded(verdict.learnt.result, verdict.learnt.why)
 	}
 	if f.pod(job.Name) != nil {
@@ -123,7 +142,7 @@ func rehearsalSafe(f facts) Verdict {
 func (f facts) rehearsalOf(attempt *v1alpha1.Attempt) Rehearsal {
 	job := Rehearsal{
 		Name:     names.RehearsalName(f.Config.Name, names.Hash(attempt.Revision, attempt.StartedAt.UTC().String())),
-		Baseline: f.baseline(f.Status.CurrentRevision), Candidate: f.Requested, Elsewhere: f.takenOver(),
+		Baseline: f.baseline(f.Status.CurrentRevision), Candidate: f.Requested, Elsewhere: f.takenOver(), Forecast: true,
 	}
 	if job.Baseline != nil {
 		return job
@@ -175,13 +194,21 @@ func (f facts) follow(job Rehearsal, asked, since time.Time, seen bool) Verdict 
 	case f.onLostNode(pod):
 		return cannot(RehearsalNodeLost, pod.Spec.NodeName)
 	default:
-		running := starting
+		running, look := starting, time.Second
 		if news.Pods > 0 {
 			running = Finding{Reason: RehearsalRunning, Done: news.Done, Total: news.Pods}
+		} else if !news.MovedAt.IsZero() && f.Reached(pod.CreationTimestamp.Add(logAfter)) {
+			running = Finding{Reason: RehearsalReading}
 		}
-		verdict = f.until(f.Deadline(rehearsalLimit, since, pod.CreationTimestamp.Time), running, cannot(RehearsalLate, ""))
+		if !news.MovedAt.IsZero() && !f.Reached(pod.CreationTimestamp.Add(quickFor)) {
+			look = quickLook
+		}
+		endless := cannot(RehearsalLate, "")
+		endless.learnt.why.Limit = job.Time() + overtime
+		verdict = f.until(f.Deadline(job.Time()+overtime, since, pod.CreationTimestamp.Time), running, endless)
 		if verdict.Outcome == Pending {
-			verdict.WakeAt = sooner(verdict.WakeAt, f.now.Add(time.Second)) // Its progress sends no event.
+			standstill := f.Deadline(rehearsalLimit, since, pod.CreationTimestamp.Time, news.MovedAt)
+			verdict = f.until(sooner(standstill, f.now.Add(look)), running, cannot(RehearsalStuck, ""))
 		}
 	}
 	if verdict.Outcome == Pending {

@@ -40,16 +40,14 @@ func (f facts) unplacedPods() (found []WaitingPods) {
 }
 
 // stillStranded leaves out the workloads whose pods have been placed, or are gone.
-func (f facts) stillStranded() []v1alpha1.StrandedWorkload {
+func (f facts) stillStranded(known []v1alpha1.StrandedWorkload, unplaced []WaitingPods) (still []v1alpha1.StrandedWorkload) {
 	switch {
 	case f.Election.Foreign():
 		return nil // The revision does not decide where they go.
 	case !f.WaitingKnown:
-		return f.watch().Stranded
+		return known
 	}
-	var still []v1alpha1.StrandedWorkload
-	unplaced := f.unplacedPods()
-	for _, stranded := range f.watch().Stranded {
+	for _, stranded := range known {
 		if slices.ContainsFunc(unplaced, func(pods WaitingPods) bool { return pods.Owner == stranded.Owner }) {
 			still = append(still, stranded)
 		}
@@ -73,20 +71,23 @@ func checkDue(f facts) Verdict {
 	case over:
 		return pendingOn(podChanges, quiet)
 	}
-	var due time.Time
-	for _, pods := range f.unplacedPods() {
-		switch {
-		case slices.ContainsFunc(watch.Stranded, func(stranded v1alpha1.StrandedWorkload) bool { return stranded.Owner == pods.Owner }):
-		case pods.Latest.Before(watch.CheckedAt.Time):
-			due = sooner(due, watch.CheckedAt.Add(checkAgainAfter))
-		default:
-			due = sooner(due, pods.Earliest.Add(recheck)) // Most pods that are refused get a node a moment later.
-		}
-	}
+	due := nextCheck(slices.DeleteFunc(f.unplacedPods(), func(pods WaitingPods) bool { return hasOwner(watch.Stranded, pods.Owner) }), watch.CheckedAt.Time)
 	if due.IsZero() || due.After(watch.Until.Time) || f.trial() != nil || f.Election.Foreign() || f.Revisions[f.Status.CurrentRevision] == nil {
 		return pendingUntil(watch.Until.Time, quiet)
 	}
 	return f.until(due, quiet, pass()).and(f.until(watch.NextCheckAt.Time, quiet, pass()))
+}
+
+// nextCheck is when some of the pods are due for a check, or zero if there are none.
+func nextCheck(waiting []WaitingPods, checkedAt time.Time) (due time.Time) {
+	for _, pods := range waiting {
+		if pods.Latest.Before(checkedAt) {
+			due = sooner(due, checkedAt.Add(checkAgainAfter))
+		} else {
+			due = sooner(due, pods.Earliest.Add(recheck)) // Most pods that are refused get a node a moment later.
+		}
+	}
+	return due
 }
 
 // checkEnds passes when the previous revision has been asked about the pending pods. Nothing is ever rolled back

@@ -34,6 +34,7 @@ const (
 	LeaseAwaited
 	LeaderPlacing
 	RehearsalStarting
+	RehearsalReading
 	RehearsalRunning
 
 	// These are the cluster's doing, and say nothing of the revision.
@@ -97,6 +98,7 @@ const (
 	RehearsalNodeLost
 	RehearsalDeleted
 	RehearsalBroke
+	RehearsalStuck
 	RehearsalLate
 
 	endOfReasons

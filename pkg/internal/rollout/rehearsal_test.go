@@ -125,7 +125,7 @@ func TestTheRehearsalGate(t *testing.T) {
 			story: steps(stock, rehearsalsFind(harm), retune("old"), canaryPasses), want: outcome{Degraded: "RehearsalFailed"},
 		},
 
-		"a passed canary waits for the rehearsal, and shows its progress": {story: steps(open, rehearsalTells(RehearsalNews{Done: 40, Pods: 142})), want: onCanary, says: "placed 40 of 142 pods"},
+		"a passed canary waits for the rehearsal, and shows its progress": {story: steps(open, rehearsalTells(RehearsalNews{Done: 40, Pods: 142})), want: onCanary, says: "judged 40 of 142 pods"},
 		"a scheduler that is too slow is said to be": {
 			story: steps(old, rehearsalsFind(&v1alpha1.Rehearsal{Verdict: v1alpha1.RehearsalHarmful, Findings: []v1alpha1.RehearsalFinding{{Workload: "a/Job/b", Problem: "TooSlow", Message: "2 s a pod"}}}), retune("new"), canaryPasses),
 			want:  stopped, says: "pods of a/Job/b would be scheduled far too slowly (2 s a pod)",

@@ -20,9 +20,9 @@ import (
 type Decision struct {
 	facts
 	Mode Mode
-	// Edit is about the requested revision, Serving about the Deployment, stranding about pending pods, and
-	// takeover about a standby.
-	Edit, Serving, stranding, takeover Verdict
+	// Edit is about the requested revision, Serving about the Deployment, stranding and sent about pending pods,
+	// takeover about a standby, and forecast about a rehearsal that has given its verdict.
+	Edit, Serving, stranding, sent, takeover, forecast Verdict
 }
 
 // Writer puts a decision into words.
@@ -53,7 +53,7 @@ func Next(seen Seen, now time.Time, words Wording) Plan {
 
 // wakeAt is the next time at which the decision may change without any event, or zero.
 func (d Decision) wakeAt() (at time.Time) {
-	times := append(d.leftoverTimes(), d.Edit.WakeAt, d.Serving.WakeAt, d.stranding.WakeAt, d.takeover.WakeAt, d.Rival().expires)
+	times := append(d.leftoverTimes(), d.Edit.WakeAt, d.Serving.WakeAt, d.stranding.WakeAt, d.sent.WakeAt, d.takeover.WakeAt, d.forecast.WakeAt, d.Rival().expires)
 	for _, wait := range d.waits() {
 		times = append(times, wait.stallsAt)
 	}

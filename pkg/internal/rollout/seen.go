@@ -56,7 +56,7 @@ type Seen struct {
 
 	// Default is the revision of a config that changes nothing but its profiles' names. It is set if NeedsDefault.
 	Default *revisions.Revision
-	// ProfilesUnused is true if no pod names a profile of Requested. It is set only if NeedsProfileUse.
+	// ProfilesUnused is true if no pod or pod rule names a profile of Requested. It is set only if NeedsProfileUse.
 	ProfilesUnused bool
 	// OperatorImage runs rehearsals. It is empty if the operator does not know it.
 	OperatorImage string
@@ -64,14 +64,18 @@ type Seen struct {
 	Rehearsals map[string]RehearsalNews
 	// NodesDigest changes with the nodes' labels, taints and sizes. It is set while a rehearsal has found harm.
 	NodesDigest string
-	// Waiting are the cluster's pods without a node. WaitingKnown is true only while the status has a stranding watch.
+	// Waiting are the cluster's pods without a node. They are set, and WaitingKnown is true, only if NeedsWaiting.
 	Waiting      []WaitingPods
 	WaitingKnown bool
+	// RulesSend is true if a pod rule names a profile that the config provides, other than default-scheduler.
+	RulesSend bool
 
 	// Others are the claims of the other configs, by name.
 	Others map[string]Claim
 	// PrimaryRevision is the primary's current revision, if this config is a secondary.
 	PrimaryRevision string
+	// PrimaryLeads is true if this config is a secondary, and the primary is the cluster's default scheduler.
+	PrimaryLeads bool
 	// Unserved says whether pending pods name one of DroppedProfiles that no other config provides. It lacks what is not known.
 	Unserved map[string]bool
 	// StockOperator is true while OpenShift's own scheduler operator is installed.
@@ -99,6 +103,10 @@ type RehearsalNews struct {
 	Result     *v1alpha1.Rehearsal
 	Trouble    string
 	Done, Pods int
+	// Forecasting is true while the pod goes on to add a forecast to Result.
+	Forecasting bool
+	// MovedAt is when the rehearsal last made progress, or zero if it does not run yet.
+	MovedAt time.Time
 }
 
 // WaitingPods are pods without a node that are alike.
@@ -106,6 +114,8 @@ type WaitingPods struct {
 	// Owner is NAMESPACE/KIND/NAME of their controller, or of one pod that has none.
 	Owner, Profile string
 	// Refused is true if a scheduler has attempted them. Earliest and Latest are of that, or else of their creation.
-	Refused          bool
+	Refused bool
+	// Erred is true if that attempt ended in an error, and Ruled if pod rules were applied to them.
+	Erred, Ruled     bool
 	Earliest, Latest time.Time
 }

@@ -9,10 +9,11 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 )
 
-// step is where a config stands on one of four tracks, which run side by side.
+// step is where a config stands on one of five tracks, which run side by side.
 type step string
 
-// The steps of the requested revision, of the Deployment, of the watch for stranded pods, and of a standby's daily rehearsal.
+// The steps of the requested revision, of the Deployment, of the watches for pods that an edit or a rule strands, and
+// of a standby's daily rehearsal.
 const (
 	checking  step = "Checking"
 	verifying step = step(v1alpha1.StepVerifying)
@@ -30,6 +31,9 @@ const (
 	unwatched step = "Unwatched"
 	watching  step = "Watching"
 	judging   step = "Judging"
+
+	idle      step = "Idle"
+	comparing step = "Comparing"
 
 	resting    step = "Resting"
 	rehearsing step = "Rehearsing"
@@ -76,6 +80,13 @@ func (f facts) watchStep() step {
 	}
 }
 
+func (f facts) ruleStep() step {
+	if watch := f.ruleWatch(); watch != nil && watch.Checking {
+		return comparing
+	}
+	return idle
+}
+
 func (f facts) standbyStep() step {
 	if check := f.standbyCheck(); check != nil && check.Checking {
 		return rehearsing
@@ -100,6 +111,9 @@ var gates = map[step]gate{
 	unwatched: atRest,
 	watching:  checkDue,
 	judging:   checkEnds,
+
+	idle:      ruleCheckDue,
+	comparing: ruleCheckEnds,
 
 	resting:    all(stillStandsBy, standbyCheckDue),
 	rehearsing: all(stillStandsBy, standbyCheckEnds),
@@ -157,6 +171,11 @@ var table = []transition{
 	{from: []step{judging}, on: cleared, to: []step{watching}, do: state.endCheck},
 	{from: []step{watching}, on: detour, because: watchOver, to: []step{unwatched}, do: state.endWatch},
 
+	{from: []step{idle}, on: proof, to: []step{comparing}, do: state.startRuleCheck},
+	// The same holds for this check.
+	{from: []step{comparing}, on: cleared, to: []step{idle}, do: state.endRuleCheck},
+	{from: []step{idle}, on: detour, because: watchOver, to: []step{idle}, do: state.endRuleWatch},
+
 	{from: []step{resting}, on: proof, to: []step{rehearsing}, do: state.startStandbyCheck},
 	// Nor does this one: SafeToTakeOver is Unknown or stays False, and the rehearsal is repeated.
 	{from: []step{rehearsing}, on: cleared, to: []step{resting}, do: state.endStandbyCheck},
@@ -193,6 +212,8 @@ func advance(seen Seen, now time.Time, words Wording) Decision {
 		}
 		s.forgetPlaced()
 		d.stranding = s.walk(facts.watchStep)
+		s.forgetSent()
+		d.sent = s.walk(facts.ruleStep)
 		d.takeover = s.walk(facts.standbyStep)
 	case Removed, Yielding:
 		*s.Status = configStatus{OperatorStatus: s.Status.OperatorStatus}
@@ -200,6 +221,7 @@ func advance(seen Seen, now time.Time, words Wording) Decision {
 		d.stranding = s.windDownWatch()
 		s.Status.Rollout.StandbyCheck = nil
 	}
+	d.forecast = s.awaitForecast(d.Mode)
 	s.updateDerived(d.Mode)
 	d.facts = s.facts
 	return d

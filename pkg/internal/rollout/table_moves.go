@@ -106,6 +106,10 @@ func (s state) startConfirming(v Verdict) { s.enter(s.promotion(), v1alpha1.Step
 
 func (s state) confirm(v Verdict) {
 	s.Status.Rollout.StrandingWatch = s.watchAfter(s.promotion().Revision)
+	if watch := s.ruleWatch(); watch != nil && !watch.Checking {
+		// What was found of another revision's refusals says nothing of this one's.
+		watch.Checks, watch.CheckedAt, watch.NextCheckAt = 0, metav1.Time{}, s.Stamp()
+	}
 	s.finish(v1alpha1.OutcomeConfirmed, v)
 }
 
@@ -151,7 +155,7 @@ func (s state) startScaling(v Verdict) {
 func (s state) setReplicas(Verdict) { s.Status.Replicas = s.Replicas }
 
 func (s state) switchOff(Verdict) {
-	s.Status.Rollout.Promotion, s.Status.Rollout.StrandingWatch = nil, nil
+	s.Status.Rollout.Promotion, s.Status.Rollout.StrandingWatch, s.Status.Rollout.RuleWatch = nil, nil, nil
 	s.Status.CurrentRevision, s.Status.Profiles, s.Status.Replicas = "", nil, 0
 }
 
@@ -168,15 +172,43 @@ func (s state) endCheck(v Verdict) {
 		pause = lastRetry
 	}
 	watch.NextCheckAt = metav1.NewTime(s.Stamp().Add(min(pause, lastRetry)))
-	for _, found := range result.Findings {
-		if stranded := (v1alpha1.StrandedWorkload{Workload: found.Workload, Owner: found.Owner}); !slices.Contains(watch.Stranded, stranded) && len(watch.Stranded) < maxStranded {
-			watch.Stranded = append(watch.Stranded, stranded)
-		}
-	}
+	watch.Stranded = withFindings(watch.Stranded, result)
 	s.forgetPlaced()
 }
 
+func withFindings(known []v1alpha1.StrandedWorkload, result *v1alpha1.Rehearsal) []v1alpha1.StrandedWorkload {
+	for _, found := range result.Findings {
+		if stranded := (v1alpha1.StrandedWorkload{Workload: found.Workload, Owner: found.Owner}); !slices.Contains(known, stranded) && len(known) < maxStranded {
+			known = append(known, stranded)
+		}
+	}
+	return known
+}
+
 func (s state) endWatch(Verdict) { s.Status.Rollout.StrandingWatch = nil }
+
+func (s state) startRuleCheck(Verdict) {
+	watch := cmp.Or(s.ruleWatch(), &v1alpha1.RuleWatch{})
+	if s.Reached(watch.NextCheckAt.Add(ruleMemory)) {
+		watch.Checks = 0
+	}
+	watch.Checking, watch.CheckedAt, s.Status.Rollout.RuleWatch = true, s.Stamp(), watch
+}
+
+// endRuleCheck doubles the pause whatever the check has found, since users decide that too.
+func (s state) endRuleCheck(v Verdict) {
+	const enoughDoublings = 10
+	watch, result := s.ruleWatch(), v.learnt.result
+	pause := max(checkGap<<min(max(watch.Checks, 0), enoughDoublings), 2*s.Stamp().Sub(watch.CheckedAt.Time))
+	if watch.Checking, watch.Error = false, s.say().CheckDoubt(result); watch.Error != "" && cutShort(result) {
+		watch.CheckedAt, pause = metav1.Time{}, max(pause, time.Minute)
+	}
+	watch.Checks, watch.NextCheckAt = watch.Checks+1, metav1.NewTime(s.Stamp().Add(min(pause, longestRuleGap)))
+	watch.Stranded = withFindings(watch.Stranded, result)
+	s.forgetSent()
+}
+
+func (s state) endRuleWatch(Verdict) { s.Status.Rollout.RuleWatch = nil }
 
 func (s state) startStandbyCheck(Verdict) {
 	revision, _ := s.successor()

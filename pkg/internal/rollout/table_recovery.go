@@ -61,6 +61,7 @@ func (s state) recoverStatus() {
 func (s state) forgetWorkInFlight() {
 	s.Status.Rollout.Canary, s.Status.Rollout.StrandingWatch, s.Status.Rollout.ShortSince = nil, nil, nil
 	s.forgetStandbyCheck(Verdict{})
+	s.endRuleWatch(Verdict{})
 	if s.Deployment != nil {
 		s.switchOff(Verdict{})
 	}

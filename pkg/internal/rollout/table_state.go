@@ -60,7 +60,7 @@ func (s state) forgetPlaced() {
 	if len(watch.Stranded) == 0 {
 		return
 	}
-	if watch.Stranded = s.stillStranded(); len(watch.Stranded) > 0 {
+	if watch.Stranded = s.stillStranded(watch.Stranded, s.unplacedPods()); len(watch.Stranded) > 0 {
 		return
 	}
 	if !watch.Checking {
@@ -71,9 +71,29 @@ func (s state) forgetPlaced() {
 	}
 }
 
+// forgetSent is forgetPlaced for the pods that rules have sent. The pause before the next check stays.
+func (s state) forgetSent() {
+	watch := s.ruleWatch()
+	if watch == nil {
+		return
+	}
+	if s.WaitingKnown && len(s.suspects()) == 0 {
+		watch.Error = ""
+	}
+	if len(watch.Stranded) == 0 {
+		return
+	}
+	if watch.Stranded = s.stillStranded(watch.Stranded, s.sentPods(s.Status.Profiles)); len(watch.Stranded) == 0 && !watch.Checking {
+		watch.CheckedAt.Reset()
+	}
+}
+
 // windDownWatch is for a config that may run no checks. It reports what was found for as long as that is true, and
 // keeps the watch for its time, in case the config is managed again.
 func (s state) windDownWatch() (waits Verdict) {
+	if s.forgetSent(); s.ruleWatch() != nil && len(s.ruleWatch().Stranded) == 0 {
+		s.endRuleWatch(waits)
+	}
 	switch s.forgetPlaced(); {
 	case s.watch() == nil || len(s.watch().Stranded) > 0:
 	case s.Reached(s.watch().Until.Time):

@@ -173,7 +173,7 @@ func (s *simulation) checkDecision(seen Seen, plan Plan) {
 	if d.Mode != Managed {
 		return
 	}
-	for _, verdict := range []Verdict{d.Edit, d.Serving, d.stranding, d.takeover} {
+	for _, verdict := range []Verdict{d.Edit, d.Serving, d.stranding, d.sent, d.takeover} {
 		if verdict.Outcome != Pending || verdict.awaits == "" && !verdict.WakeAt.After(s.now) {
 			t.Fatalf("the table stopped at %+v: %s", verdict, plan.Status.TaskSummary)
 		}

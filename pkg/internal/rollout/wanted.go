@@ -44,6 +44,8 @@ type Plan struct {
 	Canary     *operand.Canary
 	Probes     []operand.Probe
 	Rehearsals []Rehearsal
+	// Forecasting names a rehearsal whose pod and Secret stay, but are not made again.
+	Forecasting string
 	// Probing is true for as long as probes may be offered.
 	Probing bool
 
@@ -88,13 +90,14 @@ func (d Decision) wanted() (plan Plan) {
 }
 
 func (d Decision) wantedWhileManaged() Plan {
-	stored, needed := d.storedStatus(), d.Serving.needing(d.Edit.needs).needing(d.stranding.needs).needing(d.takeover.needs).needs
+	stored, needed := d.storedStatus(), d.Serving.needing(d.Edit.needs).needing(d.stranding.needs).needing(d.sent.needs).needing(d.takeover.needs).needs
 	plan := Plan{
 		Hold: true, Identity: true, Record: d.record(), SelfPlaced: d.Status.Rollout.Misplacement != nil,
 		Probes: needed.probes, Rehearsals: append(needed.rehearsals, d.unstoredResult(stored)...), Probing: needed.probing, WatchActivity: needed.activity,
 		LostCanaries: d.lostCanaries(), Orphans: d.orphanedSets(true),
 		StalePods: slices.Concat(d.lockedOutPods(), d.orphanedPods(true), d.podsOnWrongNodes()),
 	}
+	plan.Forecasting = d.forecastPod(plan.Rehearsals)
 	if id := Deployed(stored); id != "" {
 		plan.Serving, plan.Replicas, plan.KeepDeployment = d.Revisions[id], stored.Replicas, d.Revisions[id] == nil
 		plan.Urgent = stored.Rollout.Promotion != nil && stored.Rollout.Promotion.Urgent

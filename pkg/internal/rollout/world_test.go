@@ -110,6 +110,9 @@ func (w *world) sync(store bool) (changed bool) {
 			w.Rehearsals[job.Name] = RehearsalNews{Result: w.rehearsed(job)}
 		}
 	}
+	if pod := w.facts().pod(w.plan.Forecasting); pod != nil {
+		wanted = append(wanted, pod.DeepCopy())
+	}
 	pods := slices.DeleteFunc(w.pods(names.RoleScheduler), func(pod *corev1.Pod) bool { return slices.Contains(w.plan.StalePods, pod) })
 	maps.DeleteFunc(w.Refusals, func(child string, _ error) bool { return strings.HasPrefix(child, "Pod/") })
 	for _, pod := range wanted {

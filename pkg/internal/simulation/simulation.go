@@ -27,9 +27,10 @@ type Options struct {
 	Limit time.Duration `json:"limit"`
 	// NoForecast stops at the verdict.
 	NoForecast bool `json:"noForecast,omitempty"`
-	// ForOperator stops soon after the first finding, and makes no forecast but a short one for a harmless candidate.
+	// ForOperator stops soon after the first finding, and makes a forecast only for a harmless candidate.
 	ForOperator bool `json:"forOperator,omitempty"`
-	// OnlySent limits the scenario Pending to the pods to which pod rules were applied.
+	// OnlySent limits the scenario Pending to the pods whose scheduler a pod rule has chosen. The baseline is asked what its
+	// default profile would do with them.
 	OnlySent bool `json:"onlySent,omitempty"`
 	// Prices are what the forecasts' costs go by.
 	Prices price.List `json:"prices,omitzero"`
@@ -38,6 +39,8 @@ type Options struct {
 	WhatIf cluster.WhatIf `json:"-"`
 	// Progress, if set, is called often.
 	Progress func(Progress) `json:"-"`
+	// Decided, if set, is given the report before the forecast that ForOperator makes. It must not keep the report.
+	Decided func(*report.Report) `json:"-"`
 }
 
 // Progress is how far a verdict, or one run of a forecast, has come.
@@ -58,9 +61,6 @@ func (o Options) progress(now Progress) {
 // ErrOutOfTime is the cause of a context that ends with Options.Limit.
 var ErrOutOfTime = errors.New("out of time")
 
-// operatorsForecast is how long the operator waits for a forecast that it does not need.
-const operatorsForecast = 2 * time.Second
-
 // Run rehearses each candidate. A candidate that fails is reported; an error means that none could be judged.
 func Run(ctx context.Context, setup Setup, options Options) (*report.Report, error) {
 	timed, cancel := context.WithTimeoutCause(ctx, options.Limit, ErrOutOfTime)
@@ -76,6 +76,9 @@ func Run(ctx context.Context, setup Setup, options Options) (*report.Report, err
 	r := &rehearsal{Cluster: s.Cluster, Options: options, elsewhere: setup.Elsewhere, baseline: s.Side(0, cluster.Edit{})}
 	for n := 1; n < len(setup.Schedulers)-setup.Beside; n++ {
 		r.candidates = append(r.candidates, s.Side(n, options.Edit))
+	}
+	if options.OnlySent {
+		r.baseline.Schedulers[0] = asDefault{r.baseline.Schedulers[0], setup.Schedulers[1].Profiles}
 	}
 	r.warm = func(n int) {
 		if !setup.Schedulers[n].Guest {
@@ -123,18 +126,15 @@ func (r *rehearsal) run(ctx context.Context) (result *report.Report, err error) 
 		result.Candidates, result.Notes = append(result.Candidates, candidate), r.notes(verdicts[i])
 	}
 	if r.ForOperator && !r.NoForecast && r.Scenario != report.Pending && result.Candidates[0].Verdict == report.Safe {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, operatorsForecast, ErrOutOfTime)
-		defer cancel()
-	} else if !forecasts {
+		r.forecastForOperator(ctx, result)
+	}
+	if !forecasts {
 		return result, nil
 	}
 
 	f := r.planForecasts(ctx)
-	if !r.ForOperator {
-		if result.Baseline, err = f.make(ctx, r.baseline, nil); err != nil {
-			return nil, err
-		}
+	if result.Baseline, err = f.make(ctx, r.baseline, nil); err != nil {
+		return nil, err
 	}
 	r.retire(0)
 	for i, side := range r.candidates {

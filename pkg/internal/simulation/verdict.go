@@ -250,6 +250,7 @@ func (v *verdict) try(ctx context.Context, side session.Side, question scenario.
 		}
 	}
 	s.Answered = func(p *cluster.Pod, answer scheduler.Answer) {
+		v.progress(Progress{Label: label(v.candidate), Done: v.coverage.RehearsedPods, Pods: v.coverage.Pods})
 		if o.slowest = max(o.slowest, answer.Took); p.Node != nil && p.HasClaims {
 			o.unbound = cmp.Or(o.unbound, v.boundWithoutClaims(p))
 		}

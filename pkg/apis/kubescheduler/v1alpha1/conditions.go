@@ -12,8 +12,8 @@ const (
 	ConditionActive = "Active"
 	// ConditionUpgradeable is true when the next Kubernetes minor is safe.
 	ConditionUpgradeable = "Upgradeable"
-	// ConditionStrandingPods is true while pods are pending that the previous revision would place. It is unknown
-	// while that cannot be checked, and absent until it is first true or unknown.
+	// ConditionStrandingPods is true while pods are pending that the previous revision would place, or that a pod rule has
+	// kept from a default scheduler that would. It is unknown while that cannot be checked, and absent until it is first true or unknown.
 	ConditionStrandingPods = "StrandingPods"
 	// ConditionSafeToTakeOver has the verdict of a standby's daily rehearsal. It is absent without one.
 	ConditionSafeToTakeOver = "SafeToTakeOver"
@@ -51,6 +51,7 @@ const (
 	ReasonLeaseNotHeld               = "LeaseNotHeld"
 
 	ReasonRefusedByEdit     = "RefusedByEdit"
+	ReasonSentByRule        = "SentByRule"
 	ReasonCheckInconclusive = "CheckInconclusive"
 
 	ReasonUnmanaged       = "Unmanaged"

@@ -76,8 +76,22 @@ type Rehearsal struct {
 	// nodesUsedToday counts the nodes that held more than DaemonSet and static pods.
 	NodesUsedToday int32 `json:"nodesUsedToday,omitempty"`
 
-	// nodesUsed is the same count after every workload has been restarted. It is set only if the rehearsal came to its end.
+	// forecastPod is set while the rehearsal's pod, which has given its verdict, still makes the forecast in the next fields.
+	ForecastPod string `json:"forecastPod,omitempty"`
+
+	// nodesUsed is the count of nodesUsedToday after every workload has been restarted. Only a Safe verdict gets a forecast.
 	NodesUsed int32 `json:"nodesUsed,omitempty"`
+
+	// estimated is true if nodesUsed was scaled up from a sample of the nodes.
+	Estimated bool `json:"estimated,omitempty"`
+
+	// crowdedWorkloads counts the workloads whose replicas would then share one node or one zone, and would not without the edit.
+	CrowdedWorkloads int32 `json:"crowdedWorkloads,omitempty"`
+
+	// crowded names the first few of them.
+	//
+	// +listType=atomic
+	Crowded []string `json:"crowded,omitempty"`
 }
 
 // RehearsalFinding is harm to one workload.
@@ -158,7 +172,30 @@ type StrandingWatch struct {
 	Stranded []StrandedWorkload `json:"stranded,omitempty"`
 }
 
-// StrandedWorkload has pending pods that the serving revision refuses, and the previous one would place.
+// RuleWatch looks for pending pods that pod rules have sent to a config, and that the default scheduler would have placed.
+type RuleWatch struct {
+	// checkedAt is when the last check began. Pods that were refused before it have been judged.
+	CheckedAt metav1.Time `json:"checkedAt,omitzero"`
+
+	// checking is true while that check runs.
+	Checking bool `json:"checking,omitempty"`
+
+	// checks counts the checks since the last quiet hour or rollout. Each doubles the pause before the next.
+	Checks int32 `json:"checks,omitempty"`
+
+	// nextCheckAt is the earliest time for another check.
+	NextCheckAt metav1.Time `json:"nextCheckAt,omitzero"`
+
+	// error says why the last check could not tell.
+	Error string `json:"error,omitempty"`
+
+	// stranded are the workloads that have such pods.
+	//
+	// +listType=atomic
+	Stranded []StrandedWorkload `json:"stranded,omitempty"`
+}
+
+// StrandedWorkload has pending pods that the serving revision refuses, and that the previous one or the default scheduler would place.
 type StrandedWorkload struct {
 	// workload is NAMESPACE/KIND/NAME of the pods' top owner.
 	Workload string `json:"workload"`

@@ -116,6 +116,9 @@ type RolloutStatus struct {
 	// strandingWatch is set for 30 minutes after a rollout, and until five minutes after it last had stranded pods.
 	StrandingWatch *StrandingWatch `json:"strandingWatch,omitempty"`
 
+	// ruleWatch is set once the config has refused a pod that a pod rule sent to it, and until an hour after the last check.
+	RuleWatch *RuleWatch `json:"ruleWatch,omitempty"`
+
 	// standbyCheck is set once a primary has stood by for a day.
 	StandbyCheck *StandbyCheck `json:"standbyCheck,omitempty"`
 

@@ -27,7 +27,7 @@ func readableConfigs(ctx context.Context, c *connect.Clients, warnings io.Writer
 	return configs
 }
 
-// blameEdits returns a paragraph about each edit that the operator has found to strand some of the pods,
+// blameEdits returns a paragraph about each edit or rule that the operator has found to strand some of the pods,
 // or could not check.
 func blameEdits(pods []visibility.PendingWorkload, configs []v1alpha1.KubeSchedulerOperatorConfig) (lines []string) {
 	owners, schedulers := sets.New[string](), sets.New[string]()
@@ -40,7 +40,11 @@ func blameEdits(pods []visibility.PendingWorkload, configs []v1alpha1.KubeSchedu
 	}
 	for i := range configs {
 		config := &configs[i]
-		stranded := slices.DeleteFunc(history.Stranded(config), func(entry v1alpha1.StrandedWorkload) bool { return !owners.Has(entry.Owner) })
+		unlisted := func(entry v1alpha1.StrandedWorkload) bool { return !owners.Has(entry.Owner) }
+		stranded, sent := slices.DeleteFunc(history.Stranded(config), unlisted), slices.DeleteFunc(history.Sent(config), unlisted)
+		if len(sent) > 0 {
+			lines = append(lines, "", fmt.Sprintf("Cause: a pod rule that sends pods to config %s.", config.Name), advice.Sent(sent))
+		}
 		if len(stranded) > 0 {
 			lines = append(lines, "", fmt.Sprintf("Cause: an edit of config %s.", config.Name), advice.Stranding(config, stranded))
 		} else if why := history.StrandingUnknown(config); why != "" && schedulers.HasAny(slices.Concat(config.Status.Profiles, config.Status.Rollout.DroppedProfiles)...) {

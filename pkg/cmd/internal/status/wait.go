@@ -26,7 +26,8 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout/liveness"
 )
 
-// patience is how long a working operator may take to see an edit, or to get past a failed write.
+// patience is how long a working operator may take to see an edit, or to get past a failed write. A forecast is
+// waited for as long.
 const patience = 10 * time.Second
 
 // follow prints the steps of a config's latest edit until it has ended, and returns the config as last seen.
@@ -39,7 +40,7 @@ func follow(ctx context.Context, clients *connect.Clients, poller *poller, confi
 	defer ticker.Stop()
 
 	story := narrator{w: w, started: time.Now()}
-	for timedOut := false; ; {
+	for {
 		live := poller.look(ctx, config)
 		if ctx.Err() != nil {
 			return config, errors.New("interrupted; the operator carries on")
@@ -48,7 +49,7 @@ func follow(ctx context.Context, clients *connect.Clients, poller *poller, confi
 		if ended, err := story.tell(config, assess(ctx, clients, config, live), time.Now()); ended {
 			return config, err
 		}
-		if timedOut {
+		if story.timedOut {
 			printer.Line(w, "%s", timeIsUp(config, live, timeout))
 			return config, exit.ErrReported
 		}
@@ -65,7 +66,7 @@ func follow(ctx context.Context, clients *connect.Clients, poller *poller, confi
 		case <-waiting.Done():
 			// A short timeout must not fail an edit that has ended, only because no renewal fell into it.
 			_, _ = poller.settle(ctx, config) // Its error is ctx's, which the next round reports.
-			timedOut = true
+			story.timedOut = true
 		}
 	}
 }
@@ -100,8 +101,10 @@ type narrator struct {
 
 	lastStep, lastRehearsal string
 	lastLive                []string
-	// staleSince and blockedSince are zero while the config is not so.
-	staleSince, blockedSince time.Time
+	// These are zero while the config is not so.
+	staleSince, blockedSince, forecastingSince time.Time
+	// timedOut is true once a forecast may not be waited for.
+	timedOut bool
 }
 
 // observe prints each line about who runs when it becomes true, so that a warning comes before the rollout that it is about.
@@ -119,6 +122,8 @@ func (n *narrator) tell(config *v1alpha1.KubeSchedulerOperatorConfig, result adv
 	status := &config.Status
 	degraded := rollout.Condition(status, v1alpha1.ConditionDegraded).Message
 	staleFor, blockedFor := lasted(&n.staleSince, history.Stale(config), now), lasted(&n.blockedSince, result.Standing == advice.Blocked, now)
+	forecasting := result.Standing == advice.Succeeded && advice.Forecasting(config)
+	forecastingFor := lasted(&n.forecastingSince, forecasting, now)
 	n.rehearsal(now, config)
 
 	switch {
@@ -139,7 +144,9 @@ func (n *narrator) tell(config *v1alpha1.KubeSchedulerOperatorConfig, result adv
 	case result.Standing == advice.Refused:
 		n.step(now, degraded)
 	default:
-		n.step(now, rollout.Condition(status, v1alpha1.ConditionProgressing).Message)
+		if n.step(now, rollout.Condition(status, v1alpha1.ConditionProgressing).Message); forecasting && forecastingFor < patience && !n.timedOut {
+			return false, nil
+		}
 	}
 
 	if !history.Stale(config) {

@@ -91,3 +91,27 @@ func TestAWaitTellsTheRehearsalOnceAndEndsWithItsForecast(t *testing.T) {
 		t.Errorf("without --wait, got %v and:\n%s", err, &output)
 	}
 }
+
+func TestAWaitGivesALateForecastAMoment(t *testing.T) {
+	for says, arrives := range map[string]time.Duration{"14 nodes in use": 3 * time.Second, "still making its forecast": time.Hour} {
+		config := &v1alpha1.KubeSchedulerOperatorConfig{}
+		config.Name, config.Status.CurrentRevision, config.Status.RequestedRevision = v1alpha1.PrimaryName, "b", "b"
+		config.Status.Rehearsal = &v1alpha1.Rehearsal{Revision: "b", Verdict: v1alpha1.RehearsalSafe, Pods: 9, RehearsedPods: 9, ForecastPod: "pod"}
+		config.Status.Conditions = []operatorv1alpha1.OperatorCondition{
+			{Type: v1alpha1.ConditionAvailable, Status: operatorv1alpha1.ConditionTrue}, {Type: v1alpha1.ConditionActive, Status: operatorv1alpha1.ConditionTrue},
+		}
+		var output strings.Builder
+		story, elapsed := narrator{w: &output, started: time.Unix(1, 0)}, time.Duration(0)
+		for ; elapsed < time.Minute; elapsed += time.Second {
+			if elapsed == arrives {
+				config.Status.Rehearsal.ForecastPod, config.Status.Rehearsal.NodesUsed = "", 14
+			}
+			if ended, err := story.tell(config, advice.Assess(config, nil), story.started.Add(elapsed)); ended && err == nil {
+				break
+			}
+		}
+		if elapsed != min(arrives, patience) || !strings.Contains(output.String(), says) {
+			t.Errorf("it ends after %s, want %q in:\n%s", elapsed, says, &output)
+		}
+	}
+}

@@ -66,6 +66,14 @@ func (x *Index) Admit(namespace string, pod *corev1.Pod, served func(profile str
 	return outcome, nil
 }
 
+// Sent says whether a rule that was applied to a stored pod names the pod's profile, and that is not the default one.
+func (x *Index) Sent(pod *corev1.Pod) bool {
+	applied := pod.Annotations[v1alpha1.AppliedRulesAnnotation]
+	return applied != "" && pod.Spec.SchedulerName != corev1.DefaultSchedulerName && slices.ContainsFunc(x.matching(pod.Namespace, pod.Labels), func(r *rule) bool {
+		return r.problem == nil && r.schedulerName == pod.Spec.SchedulerName && strings.Contains(","+applied+",", ","+r.id+",")
+	})
+}
+
 // follow keeps the rules that have a say in one field. A rule that overwrites ends the say of those before it,
 // so only the first of the result can be one that overwrites.
 func follow(deciding []*rule, next *rule, setsField bool) []*rule {

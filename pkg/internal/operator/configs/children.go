@@ -108,6 +108,10 @@ func childrenOf(seen rollout.Seen, plan rollout.Plan, pullSecrets []string, size
 		}
 		offer(objects...)
 	}
+	if plan.Forecasting != "" {
+		pod, secret := inpod.Started(plan.Forecasting)
+		offer(build.Own(secret), build.Own(pod))
+	}
 	if plan.Probing {
 		offer(build.ProbeService())
 	}

@@ -57,6 +57,7 @@ type Controller struct {
 	revisions revisionStore
 	claims    claims
 	unserved  *cache.Expiring
+	steps     *cache.Expiring
 	activity  *activity
 	sizes     sizes
 }
@@ -65,7 +66,7 @@ type Controller struct {
 func New(clients *cluster.Clients, compiler Compiler, recorder record.EventRecorder, log events.Recorder) *Controller {
 	caches := compiler.Caches
 	c := &Controller{
-		kube: clients.Kube, caches: caches, compiler: compiler, recorder: recorder, unserved: cache.NewExpiring(),
+		kube: clients.Kube, caches: caches, compiler: compiler, recorder: recorder, unserved: cache.NewExpiring(), steps: cache.NewExpiring(),
 		revisions: revisionStore{byConfig: map[string]remembered{}},
 		metrics:   newMetrics(caches.AllConfigs), activity: newActivity(clients.Kube, caches.SchedulerPods.Lister().Pods(names.Namespace)),
 	}
@@ -105,6 +106,7 @@ func (c *Controller) AddHold(hold Hold) { c.holds = append(c.holds, hold) }
 // Run is for the leader. It returns when ctx has ended.
 func (c *Controller) Run(ctx context.Context) {
 	c.leadingSince, c.waiting = time.Now(), c.newWaitingPods(ctx)
+	c.followRules()
 	go c.activity.run(ctx)
 	c.controller.Run(ctx, workers)
 }

@@ -61,7 +61,7 @@ func (c *Controller) observe(ctx context.Context, config *config) (seen rollout.
 		}
 	}
 	if primary, err := c.caches.Configs.Lister().Get(v1alpha1.PrimaryName); err == nil && config.Name != primary.Name {
-		seen.PrimaryRevision = primary.Status.CurrentRevision
+		seen.PrimaryRevision, seen.PrimaryLeads = primary.Status.CurrentRevision, rollout.IsTrue(&primary.Status, v1alpha1.ConditionActive)
 	}
 
 	if config.Name == v1alpha1.PrimaryName {
@@ -83,8 +83,9 @@ func (c *Controller) observe(ctx context.Context, config *config) (seen rollout.
 	if state := config.Status.Rollout; state.Canary != nil || state.Promotion != nil {
 		seen.Logs = c.readLogs(ctx, seen.Pods)
 	}
+	seen.RulesSend = c.rulesName(config.Status.Profiles)
+	seen.Waiting, seen.WaitingKnown = c.observeWaiting(config, seen.NeedsWaiting())
 	c.observeRehearsals(ctx, &seen)
-	seen.Waiting, seen.WaitingKnown = c.observeWaiting(config)
 	seen.Unserved = c.observeUnserved(ctx, config, seen.Requested)
 	return seen, corrupt
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"hash/fnv"
 	"strconv"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,8 +21,8 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/reconcile"
 )
 
-// rehearsalTime is how long the schedulers run. docs/rehearsals.md names it.
-const rehearsalTime = time.Minute
+// stepMemory outlasts the pause between two looks at a rehearsal's log.
+const stepMemory = 10 * time.Minute
 
 // observeRehearsals adds what the config's rehearsals have come to, and what a new one would need.
 func (c *Controller) observeRehearsals(ctx context.Context, seen *rollout.Seen) {
@@ -36,7 +35,7 @@ func (c *Controller) observeRehearsals(ctx context.Context, seen *rollout.Seen) 
 		}
 		seen.Default, _ = revisions.Default(seen.Config.Name, profiles, c.compiler.Environment())
 	}
-	seen.ProfilesUnused = seen.NeedsProfileUse() && c.unused(ctx, seen.Requested.Profiles)
+	seen.ProfilesUnused = seen.NeedsProfileUse() && !c.rulesName(seen.Requested.Profiles) && c.unused(ctx, seen.Requested.Profiles)
 
 	harmful := status.Rehearsal != nil && status.Rehearsal.Verdict == v1alpha1.RehearsalHarmful && (status.Rollout.Canary != nil || status.Rollout.Rejection != nil)
 	seen.Rehearsals = map[string]rollout.RehearsalNews{}
@@ -57,10 +56,27 @@ func (c *Controller) newsOf(ctx context.Context, pod *corev1.Pod) (news rollout.
 	case err != nil:
 		news.Trouble = err.Error()
 	case inpod.Running(pod):
-		progress := inpod.LastProgress(strings.NewReader(c.readLog(ctx, pod, inpod.Container, 5)))
-		news.Done, news.Pods = progress.Done, progress.Pods
+		logged := inpod.ReadNews(c.readLog(ctx, pod, inpod.Container, 5))
+		news.Result, news.Forecasting = logged.Verdict, logged.Verdict != nil
+		news.Done, news.Pods, news.MovedAt = logged.Done, logged.Pods, c.movedAt(pod, logged.Step)
 	}
 	return news
+}
+
+// movedAt is when a rehearsal was first seen at a step, by our own clock. One whose log cannot be read counts as moving: it
+// stops by itself at a standstill, and its result comes with its exit.
+func (c *Controller) movedAt(pod *corev1.Pod, step int) time.Time {
+	type sighting struct {
+		step int
+		at   time.Time
+	}
+	cached, _ := c.steps.Get(pod.UID)
+	last, _ := cached.(sighting)
+	if step == 0 || step != last.step {
+		last = sighting{step, time.Now()}
+	}
+	c.steps.Set(pod.UID, last, stepMemory)
+	return last.at
 }
 
 // digestOf changes with what the nodes offer to pods, and not with their order.
@@ -94,7 +110,9 @@ func rehearsalObjects(build operand.Builder, wanted rollout.Rehearsal, seen roll
 			{Label: "the baseline", Revision: wanted.Baseline, Stored: true, Config: wanted.BaselineOf},
 			{Label: "the edit", Revision: wanted.Candidate, Stored: true},
 		},
-		Options:   simulation.Options{Scenario: report.Restart, Runs: 1, Limit: rehearsalTime, ForOperator: true},
+		Options: simulation.Options{
+			Scenario: report.Restart, Runs: 1, Limit: wanted.Time(), ForOperator: true, NoForecast: !wanted.Forecast, OnlySent: wanted.OnlySent,
+		},
 		Elsewhere: wanted.Elsewhere, Credentials: credentials, SelfPlaced: build.SelfPlaced,
 	}
 	if wanted.OnlyPending {

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 
+	assignmentsv1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/platform/cluster"
@@ -22,7 +23,7 @@ import (
 // waitingBatch gathers the events of pending pods, so that no flood of them keeps a config syncing.
 const waitingBatch = time.Second
 
-// newWaitingPods watches the pods without a node while some config looks for those that its last edit strands.
+// newWaitingPods watches the pods without a node while some config looks for those that its last edit, or a rule, strands.
 func (c *Controller) newWaitingPods(ctx context.Context) *cluster.OnDemand {
 	wake := func() {
 		for _, name := range c.waiting.Users() {
@@ -59,6 +60,9 @@ func refusal(pod *corev1.Pod) *corev1.PodCondition {
 	return &pod.Status.Conditions[i]
 }
 
+// ruled is all that is kept of the annotations of a pod to which rules were applied.
+var ruled = map[string]string{assignmentsv1alpha1.AppliedRulesAnnotation: "some"}
+
 // trimWaiting bounds what one pod can cost, whatever its author wrote.
 func trimWaiting(object any) (any, error) {
 	const longest = 253
@@ -72,6 +76,9 @@ func trimWaiting(object any) (any, error) {
 	if len(pod.Spec.SchedulerName) <= longest && len(pod.Spec.SchedulingGates) == 0 {
 		trimmed.Spec.SchedulerName = pod.Spec.SchedulerName
 	}
+	if pod.Annotations[assignmentsv1alpha1.AppliedRulesAnnotation] != "" {
+		trimmed.Annotations = ruled
+	}
 	if owner := podinfo.Controller(pod); owner != nil {
 		trimmed.OwnerReferences = []metav1.OwnerReference{{Kind: owner.Kind, Name: owner.Name, Controller: owner.Controller}}
 	}
@@ -82,8 +89,8 @@ func trimWaiting(object any) (any, error) {
 }
 
 // observeWaiting groups the pods without a node, for a config that has a watch.
-func (c *Controller) observeWaiting(config *config) (waiting []rollout.WaitingPods, known bool) {
-	if config.Status.Rollout.StrandingWatch == nil {
+func (c *Controller) observeWaiting(config *config, needed bool) (waiting []rollout.WaitingPods, known bool) {
+	if !needed {
 		c.waiting.Release(config.Name)
 		return nil, false
 	}
@@ -103,7 +110,7 @@ func (c *Controller) observeWaiting(config *config) (waiting []rollout.WaitingPo
 		}
 		key, at := rollout.WaitingPods{Owner: podinfo.OwnerOf(pod), Profile: pod.Spec.SchedulerName}, pod.CreationTimestamp.Time
 		if refused := refusal(pod); refused != nil {
-			key.Refused, at = true, refused.LastTransitionTime.Time
+			key.Refused, key.Erred, key.Ruled, at = true, refused.Reason == corev1.PodReasonSchedulerError, len(pod.Annotations) > 0, refused.LastTransitionTime.Time
 		}
 		group, found := groups[key]
 		if !found {

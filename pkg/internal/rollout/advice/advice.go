@@ -113,6 +113,8 @@ func assess(config *v1alpha1.KubeSchedulerOperatorConfig, stored history.Specs, 
 		return Assessment{Underway, "No pod of this config is scheduling: if that lasts, look at 'kubectl get pods -n " + names.Namespace + "'."}
 	case len(history.Stranded(config)) > 0:
 		return Assessment{Succeeded, Stranding(config, history.Stranded(config))}
+	case len(history.Sent(config)) > 0:
+		return Assessment{Succeeded, Sent(history.Sent(config))}
 	default:
 		return Assessment{Succeeded, inEffect(config, stored, caveat)}
 	}
@@ -153,6 +155,8 @@ func inEffect(config *v1alpha1.KubeSchedulerOperatorConfig, stored history.Specs
 		return start + ", but not everything could be verified: see the warnings above."
 	case result == nil && rehearsalsOff(&config.Spec) != "":
 		return fmt.Sprintf("%s, but edits are not rehearsed under %s, so watch for pods that stay Pending.", start, rehearsalsOff(&config.Spec))
+	case result != nil && result.CrowdedWorkloads > 0:
+		return start + ", but some workloads may lose their redundancy as they restart: see the warnings above."
 	case caveat != "":
 		return start + ", " + caveat + ": see the warnings above."
 	default:

@@ -21,10 +21,19 @@ func Rehearsal(config *v1alpha1.KubeSchedulerOperatorConfig) string {
 
 // Forecast says what the rehearsal expects of an edit that has been rolled out, or "" if it cannot tell.
 func Forecast(config *v1alpha1.KubeSchedulerOperatorConfig) string {
+	if Forecasting(config) {
+		return "The rehearsal is still making its forecast: see it in a minute with " + Command(config, "status") + "."
+	}
 	if forecast := message.Forecast(history.Rehearsal(config)); forecast != "" && history.Settled(config) {
 		return "The rehearsal's forecast: " + forecast + "."
 	}
 	return ""
+}
+
+// Forecasting says whether an edit has been rolled out before its forecast is there.
+func Forecasting(config *v1alpha1.KubeSchedulerOperatorConfig) bool {
+	result := history.Rehearsal(config)
+	return result != nil && result.ForecastPod != "" && history.Settled(config)
 }
 
 func wentAheadWithHarm(config *v1alpha1.KubeSchedulerOperatorConfig) bool {
@@ -56,4 +65,9 @@ func Stranding(config *v1alpha1.KubeSchedulerOperatorConfig, stranded []v1alpha1
 		undo = Command(config, "rollback", "--to", id)
 	}
 	return message.Stranding(&config.Status, stranded, message.MaxNamed) + ": undo the edit with " + undo + ", or change those pods."
+}
+
+// Sent blames pod rules for the pending pods of some of history.Sent, and says what to do.
+func Sent(stranded []v1alpha1.StrandedWorkload) string {
+	return message.Sent(stranded, message.MaxNamed) + ". " + message.SentRemedy
 }

@@ -62,6 +62,14 @@ func Stranded(config *v1alpha1.KubeSchedulerOperatorConfig) []v1alpha1.StrandedW
 	return nil
 }
 
+// Sent returns the workloads with pending pods that pod rules have sent to the config, and that the default scheduler would place.
+func Sent(config *v1alpha1.KubeSchedulerOperatorConfig) []v1alpha1.StrandedWorkload {
+	if watch := config.Status.Rollout.RuleWatch; watch != nil {
+		return slices.Clone(watch.Stranded)
+	}
+	return nil
+}
+
 // StrandingUnknown is a sentence on why it is not known whether pods are stranded, or "" if it is.
 func StrandingUnknown(config *v1alpha1.KubeSchedulerOperatorConfig) string {
 	if stranding := rollout.Condition(&config.Status, v1alpha1.ConditionStrandingPods); stranding.Status == operatorv1alpha1.ConditionUnknown {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	operatorv1alpha1 "github.com/openshift/api/operator/v1alpha1"
+	"k8s.io/utils/ptr"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
@@ -281,19 +282,38 @@ func (d writer) upgradeable(degraded condition) condition {
 
 // strandingPods is reported only once it has been true or unknown.
 func (d writer) strandingPods() (c condition, reported bool) {
-	stranding, watch := conditionOf(v1alpha1.ConditionStrandingPods), d.Status.Rollout.StrandingWatch
-	if cause := d.whyStrandingUnknown(); cause != "" {
+	stranding, byEdit, byRules := conditionOf(v1alpha1.ConditionStrandingPods), d.strandedByEdit(), d.strandedByRules()
+	sent := ""
+	if len(byRules) > 0 {
+		sent = Sent(byRules, len(byRules)) + ". " + SentRemedy
+	}
+	switch cause, rules := d.whyStrandingUnknown(), d.Status.Rollout.RuleWatch; {
+	case len(byEdit) > 0:
+		undo := "Undo the edit in spec"
+		if previous := d.Status.Rollout.StrandingWatch.Previous; previous != "" {
+			undo = fmt.Sprintf("Undo the edit with '%s --to %s'", d.command("rollback"), previous)
+		}
+		edit := fmt.Sprintf("%s. %s, or change those pods.", Stranding(d.Status, byEdit, len(byEdit)), undo)
+		return stranding.yes(v1alpha1.ReasonRefusedByEdit, "%s", strings.TrimSpace(edit+" "+sent)), true
+	case sent != "":
+		return stranding.yes(v1alpha1.ReasonSentByRule, "%s", sent), true
+	case cause != "":
 		return stranding.unknown(v1alpha1.ReasonCheckInconclusive, "It is not known whether revision %s leaves pods pending that the one before it would place, because %s.",
 			d.Status.CurrentRevision, wording.Clip(cause)), true
-	}
-	if watch == nil || len(watch.Stranded) == 0 {
+	case rules != nil && rules.Error != "":
+		return stranding.unknown(v1alpha1.ReasonCheckInconclusive, "It is not known whether the default scheduler would place pending pods that pod rules have sent to this one, because %s.",
+			wording.Clip(rules.Error)), true
+	default:
 		return stranding.no(v1alpha1.ReasonAsExpected, ""), rollout.Condition(d.Status, v1alpha1.ConditionStrandingPods).Type != ""
 	}
-	undo := "Undo the edit in spec"
-	if watch.Previous != "" {
-		undo = fmt.Sprintf("Undo the edit with '%s --to %s'", d.command("rollback"), watch.Previous)
-	}
-	return stranding.yes(v1alpha1.ReasonRefusedByEdit, "%s. %s, or change those pods.", Stranding(d.Status, watch.Stranded, len(watch.Stranded)), undo), true
+}
+
+func (d writer) strandedByEdit() []v1alpha1.StrandedWorkload {
+	return ptr.Deref(d.Status.Rollout.StrandingWatch, v1alpha1.StrandingWatch{}).Stranded
+}
+
+func (d writer) strandedByRules() []v1alpha1.StrandedWorkload {
+	return ptr.Deref(d.Status.Rollout.RuleWatch, v1alpha1.RuleWatch{}).Stranded
 }
 
 func (d writer) whyStrandingUnknown() string {

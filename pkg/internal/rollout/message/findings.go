@@ -31,7 +31,8 @@ var clauses = map[rollout.Reason]string{
 	rollout.LeaseAwaited:       "waiting for one of its pods to take the lease{lostNode}",
 	rollout.LeaderPlacing:      "its leader is placing probe pods{lostNode}",
 	rollout.RehearsalStarting:  "its rehearsal is starting",
-	rollout.RehearsalRunning:   "its rehearsal has placed {progress} pods",
+	rollout.RehearsalReading:   "its rehearsal is reading the cluster",
+	rollout.RehearsalRunning:   "its rehearsal has judged {progress} pods",
 
 	rollout.CanaryRefused:         "its canary cannot be created yet",
 	rollout.CanaryInvalid:         "its pod is not valid, as spec or admission (such as a LimitRange) made it",
@@ -70,7 +71,7 @@ var clauses = map[rollout.Reason]string{
 	rollout.LeaderUnasked:    "its leader could not be offered a probe pod",
 
 	rollout.SchedulesAlike:   "it needs no rehearsal, because it changes nothing that decides where pods go",
-	rollout.ProfilesUnused:   "it needs no rehearsal, because no pod names its profiles",
+	rollout.ProfilesUnused:   "it needs no rehearsal, because no pod names its profiles, nor does a pod rule",
 	rollout.RehearsalSays:    "{result}",
 	rollout.HarmStands:       "an earlier rehearsal found harm, and this time {result}",
 	rollout.NotShownSafe:     "{result}",
@@ -87,6 +88,7 @@ var clauses = map[rollout.Reason]string{
 	rollout.RehearsalNodeLost: "the rehearsal's node is not ready",
 	rollout.RehearsalDeleted:  "the rehearsal's pod was deleted",
 	rollout.RehearsalBroke:    "the rehearsal broke off",
+	rollout.RehearsalStuck:    "the rehearsal had no result after {limit} without progress",
 	rollout.RehearsalLate:     "the rehearsal had no result after {limit}",
 }
 

@@ -113,7 +113,18 @@ func Forecast(result *v1alpha1.Rehearsal) string {
 	if result == nil || result.Verdict == v1alpha1.RehearsalHarmful || result.Pods == 0 || result.NodesUsed == 0 {
 		return ""
 	}
-	return fmt.Sprintf("once every workload has restarted, %s in use in place of %s", wording.Count(result.NodesUsed, "node"), wording.Number(result.NodesUsedToday))
+	nodes := wording.Count(result.NodesUsed, "node")
+	if result.Estimated {
+		nodes = "an estimated " + nodes
+	}
+	return fmt.Sprintf("once every workload has restarted, %s in use in place of %s", nodes, wording.Number(result.NodesUsedToday))
+}
+
+// crowding warns of the redundancy that an edit loses by its forecast.
+func crowding(result *v1alpha1.Rehearsal) string {
+	return fmt.Sprintf("once every workload has restarted, revision %s would leave %s with all replicas on one node or in one zone: %s; "+
+		"to keep them apart, give them topologySpreadConstraints", result.Revision, wording.Count(result.CrowdedWorkloads, "workload"),
+		wording.Clip(listed(result.Crowded, MaxNamed, int(result.CrowdedWorkloads))))
 }
 
 // Harm is a short clause. It names no workload after a retry that could not be rehearsed, whose result has replaced the findings.
@@ -126,17 +137,29 @@ func Harm(result *v1alpha1.Rehearsal) string {
 
 // Stranding is a clause that blames the current revision for the pending pods of some workloads, and names up to limit.
 func Stranding(status *v1alpha1.KubeSchedulerOperatorConfigStatus, stranded []v1alpha1.StrandedWorkload, limit int) string {
+	previous := "the default preset"
+	if id := status.Rollout.StrandingWatch.Previous; id != "" {
+		previous = "revision " + id
+	}
+	return fmt.Sprintf("Revision %s leaves pods of %s pending, which %s would place", status.CurrentRevision, strandedList(stranded, limit), previous)
+}
+
+// Sent is a clause that blames pod rules for the pending pods of some workloads, and names up to limit.
+func Sent(stranded []v1alpha1.StrandedWorkload, limit int) string {
+	return fmt.Sprintf("Pod rules have sent pods of %s to this scheduler, which leaves them pending; the default scheduler would place them", strandedList(stranded, limit))
+}
+
+// SentRemedy is what to do about Sent. A pod's schedulerName cannot change.
+const SentRemedy = "Change this config, or change the rules in those pods' applied-rules annotation and then delete the pods."
+
+func strandedList(stranded []v1alpha1.StrandedWorkload, limit int) string {
 	var workloads []string
 	for _, entry := range stranded {
 		if !slices.Contains(workloads, entry.Workload) {
 			workloads = append(workloads, entry.Workload)
 		}
 	}
-	previous := "the default preset"
-	if id := status.Rollout.StrandingWatch.Previous; id != "" {
-		previous = "revision " + id
-	}
-	return fmt.Sprintf("Revision %s leaves pods of %s pending, which %s would place", status.CurrentRevision, wording.Clip(listed(workloads, limit, 0)), previous)
+	return wording.Clip(listed(workloads, limit, 0))
 }
 
 // listed names up to limit workloads, and counts the rest. total may count some that it is not given.

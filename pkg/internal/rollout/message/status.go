@@ -69,7 +69,7 @@ func (d writer) summary(progressing, degraded condition) string {
 		return progressing.Message
 	case degraded.Status == operatorv1alpha1.ConditionTrue:
 		return degraded.Reason + ": " + d.stillServing()
-	case d.Status.Rollout.StrandingWatch != nil && len(d.Status.Rollout.StrandingWatch.Stranded) > 0:
+	case len(d.strandedByEdit())+len(d.strandedByRules()) > 0:
 		return fmt.Sprintf("%s: Revision %s is serving, but leaves pods pending.", v1alpha1.ConditionStrandingPods, d.Status.CurrentRevision)
 	case d.Mode == rollout.Managed && d.Election.Ours:
 		return fmt.Sprintf("Revision %s is serving.", d.Status.CurrentRevision)
@@ -90,6 +90,12 @@ func (d writer) warnings() (lines []string) {
 	}
 	if watch := d.Status.Rollout.StrandingWatch; watch != nil && watch.Error != "" {
 		lines = append(lines, "pods are pending, and it is not known whether the last edit is why, because "+wording.Clip(watch.Error))
+	}
+	if watch := d.Status.Rollout.RuleWatch; watch != nil && watch.Error != "" {
+		lines = append(lines, "pods are pending, and it is not known whether a pod rule is why, because "+wording.Clip(watch.Error))
+	}
+	if result := d.Status.Rehearsal; result != nil && result.CrowdedWorkloads > 0 && result.Revision == rollout.Deployed(d.Status) {
+		lines = append(lines, crowding(result))
 	}
 	if check := d.Status.Rollout.StandbyCheck; check != nil && check.Verdict != "" && check.Verdict != v1alpha1.RehearsalSafe {
 		lines = append(lines, fmt.Sprintf("revision %s takes over when the other scheduler stops, but %s", check.Revision, check.Message))

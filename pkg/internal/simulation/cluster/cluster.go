@@ -79,7 +79,7 @@ type Pod struct {
 	Requests []Amount
 	Ports    []HostPort
 	// Owner is NAMESPACE/KIND/NAME of the controller of a pod that is pending in the snapshot, and SentByRule says whether
-	// pod rules were applied to such a pod.
+	// a pod rule has chosen the profile of such a pod.
 	Owner      string
 	SentByRule bool
 	// Stays says, as a clause, why no scheduler is ever asked about the pod.

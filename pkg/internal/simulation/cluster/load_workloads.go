@@ -15,7 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	assignmentsv1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
@@ -199,7 +198,7 @@ func (l *loader) readPod(spec *corev1.Pod, object snapshot.Object) {
 			l.err = cmp.Or(l.err, l.store.Put(snapshot.Pods, asNeighbour(spec)))
 		}
 	} else {
-		p.Owner, p.SentByRule = podinfo.OwnerOf(spec), spec.Annotations[assignmentsv1alpha1.AppliedRulesAnnotation] != ""
+		p.Owner, p.SentByRule = podinfo.OwnerOf(spec), l.today.index.Sent(spec)
 	}
 	if terminating {
 		return

@@ -1,11 +1,13 @@
 package inpod
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
@@ -136,7 +138,7 @@ func TestTheLogHasProgressTwiceASecondAndThenTheEnd(t *testing.T) {
 	var log strings.Builder
 	writer := &lineWriter{out: &log}
 	for done := range 11 {
-		writer.progress(time.UnixMilli(int64(100*done)), simulation.Progress{Done: done})
+		writer.step(time.UnixMilli(int64(100*done)), &simulation.Progress{Done: done})
 	}
 	log.WriteString("W1226 a library's warning\n")
 	unfinished := log.String()
@@ -168,4 +170,51 @@ func TestTroubleIsNamed(t *testing.T) {
 		check(t, yaml.UnmarshalStrict([]byte(status), &pod.Status))
 		equal(t, status, want, fmt.Sprint(job.Trouble(pod)))
 	}
+}
+
+func TestTheVerdictIsTheLastNewsWhileTheForecastIsMade(t *testing.T) {
+	var log strings.Builder
+	start := time.Unix(1, 0)
+	writer := &lineWriter{out: &log, sparingSince: start}
+	writer.step(start, &simulation.Progress{Done: 1, Pods: 9})
+	for second := range 600 {
+		writer.step(start.Add(time.Duration(second)*time.Second), nil)
+	}
+	if lines := strings.Count(log.String(), "\n"); lines < 60 || lines > 80 {
+		t.Errorf("ten minutes took %d lines", lines)
+	}
+	log.WriteString("\t" + `{"verdict":{"verdict":"Safe"}}` + "\n")
+	if news := ReadNews(log.String()); news.Verdict != nil || news.Step < 590 || news.Done != 1 {
+		t.Errorf("before the verdict, the news is %+v", news)
+	}
+
+	log.Reset()
+	writer.verdict(&v1alpha1.Rehearsal{Verdict: v1alpha1.RehearsalSafe})
+	writer.step(start.Add(time.Hour), &simulation.Progress{Run: 1})
+	equal(t, "news", News{Verdict: &v1alpha1.Rehearsal{Verdict: v1alpha1.RehearsalSafe}}, ReadNews(log.String()))
+}
+
+func TestAJobRunsOutOfTimeOnlyAtAStandstill(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, moved, stop := whileMoving(t.Context(), time.Minute)
+		defer stop()
+		start := time.Now()
+		for range 10 {
+			<-time.After(59 * time.Second)
+			moved()
+		}
+		<-ctx.Done()
+		equal(t, "time", 590*time.Second+time.Minute, time.Since(start))
+		equal(t, "out of time", true, errors.Is(context.Cause(ctx), simulation.ErrOutOfTime))
+	})
+}
+
+func TestABaselineThatRunsInTheCandidatesProcessHasNoContainer(t *testing.T) {
+	job := newJob(t)
+	job.Schedulers = []Scheduler{{Revision: compile(t, "{}")}, {Revision: compile(t, "preset: HighNodeUtilization")}}
+	var containers []string
+	for _, container := range job.Pod().Spec.Containers {
+		containers = append(containers, container.Name)
+	}
+	equal(t, "containers", []string{Container, SchedulerContainer(1)}, containers)
 }

@@ -42,10 +42,18 @@ func (j Job) Pod() *corev1.Pod {
 	}
 	// A kubelet starts containers in order, and a scheduler that finds nobody listening backs off for a second.
 	j.addServer(&pod.Spec, last.Spec.Containers[0].SecurityContext)
-	for n := range j.Schedulers {
-		j.addScheduler(&pod.Spec, n)
+	for n, described := range j.descriptions() {
+		if !described.Guest {
+			j.addScheduler(&pod.Spec, n)
+		}
 	}
 	return pod
+}
+
+// Started returns objects that stand for the pod and the Secret of a job that has started. Neither can start one.
+func Started(name string) (*corev1.Pod, *corev1.Secret) {
+	j := Job{Name: name}
+	return &corev1.Pod{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}, ObjectMeta: j.meta()}, j.secret(nil)
 }
 
 func (j Job) addServer(pod *corev1.PodSpec, security *corev1.SecurityContext) {

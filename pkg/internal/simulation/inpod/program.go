@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"os"
 	"path"
 	"slices"
@@ -23,14 +24,14 @@ import (
 // Perform is the program of Container. It prints for Read what it returns.
 func Perform(ctx context.Context, out io.Writer) (*report.Report, error) {
 	lines := &lineWriter{out: out}
-	result, err := perform(ctx, func(progress simulation.Progress) { lines.progress(time.Now(), progress) })
+	result, err := perform(ctx, lines)
 	if ctx.Err() != nil {
 		result, err = nil, errors.New("the rehearsal's pod was stopped")
 	}
 	return result, errors.Join(err, lines.end(result, err))
 }
 
-func perform(ctx context.Context, progress func(simulation.Progress)) (*report.Report, error) {
+func perform(ctx context.Context, lines *lineWriter) (*report.Report, error) {
 	data, err := os.ReadFile(path.Join(filesDir, scriptFile))
 	if err != nil {
 		return nil, fmt.Errorf("this command runs only in a rehearsal's pod: %w", err)
@@ -48,18 +49,35 @@ func perform(ctx context.Context, progress func(simulation.Progress)) (*report.R
 	if err != nil {
 		return nil, err
 	}
+	moved := func() {}
+	if script.Options.ForOperator {
+		var stop func()
+		ctx, moved, stop = whileMoving(ctx, standstillLimit)
+		defer stop()
+		lines.sparingSince = time.Now()
+		script.Options.Decided = func(result *report.Report) { lines.verdict(summaryOf(result)) }
+	}
+	step := func(progress *simulation.Progress) {
+		moved()
+		lines.step(time.Now(), progress)
+	}
+	step(nil)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return pageCounter{next, func() { step(nil) }} })
 	live, err := snapshot.Live(config)
 	if err != nil {
 		return nil, err
 	}
-	script.Options.Progress = progress
+	script.Options.Progress = func(progress simulation.Progress) { step(&progress) }
 	result, err := simulation.Run(ctx, simulation.Setup{
 		Source: withoutPod{Source: live, name: script.Pod}, Listener: listener,
 		Credentials: script.Credentials, Schedulers: script.Schedulers, Beside: script.Beside, Elsewhere: script.Elsewhere,
 	}, script.Options)
+	if result != nil && errors.Is(err, simulation.ErrOutOfTime) {
+		err = nil // What was found before the standstill counts.
+	}
 	if err == nil && script.Options.ForOperator {
 		// Nobody reads the nodes' loads, which would take megabytes of the log.
-		result.Today.Placement.Loads, result.Candidates[0].Placement.Loads = nil, nil
+		result.Today.Placement.Loads, result.Baseline.Placement.Loads, result.Candidates[0].Placement.Loads = nil, nil, nil
 		err = leaveSummary(result)
 	}
 	return result, err

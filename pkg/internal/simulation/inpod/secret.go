@@ -32,6 +32,9 @@ func (j Job) Secret() (*corev1.Secret, error) {
 	data, size := map[string][]byte{secretKey(Container, scriptFile): script}, len(script)
 	descriptions, file := j.descriptions(), func(n int) string { return j.Schedulers[n].Revision.Config }
 	for n, described := range descriptions {
+		if described.Guest {
+			continue
+		}
 		config, err := described.Config(file(n), simulation.GuestConfig(descriptions, n, file), scheduler.Connection{
 			Credentials: j.Credentials, N: n, Address: j.address(), KubeconfigPath: path.Join(filesDir, kubeconfigFile),
 		})
@@ -49,10 +52,14 @@ func (j Job) Secret() (*corev1.Secret, error) {
 	if size > corev1.MaxSecretSize {
 		return nil, fmt.Errorf("the schedulers' files and the objects to add take %d KiB, and a Secret holds at most %d", size>>10, corev1.MaxSecretSize>>10)
 	}
+	return j.secret(data), nil
+}
+
+func (j Job) secret(data map[string][]byte) *corev1.Secret {
 	return &corev1.Secret{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}, ObjectMeta: j.meta(),
 		Type: corev1.SecretTypeOpaque, Immutable: ptr.To(true), Data: data,
-	}, nil
+	}
 }
 
 // meta lacks the config's label, by which the operator would take the object for one of the config's.

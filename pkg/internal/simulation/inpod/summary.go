@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
 )
 
@@ -24,6 +23,7 @@ const (
 	// maxFindings fit in a condition's message, and maxWords bounds each text.
 	maxFindings = 8
 	maxWords    = 300
+	maxCrowded  = 3
 )
 
 // leaveSummary gives the operator all that it stores, so that it never holds a whole report.
@@ -81,7 +81,14 @@ func summaryOf(result *report.Report) *v1alpha1.Rehearsal {
 		NodesUsedToday: int32(result.Today.Placement.NodesUsed),
 	}
 	if !candidate.Unfinished {
-		summary.NodesUsed = int32(candidate.Placement.NodesUsed)
+		summary.NodesUsed, summary.Estimated = int32(candidate.Placement.NodesUsed), candidate.Estimated
+	}
+	if !candidate.Unfinished && !result.Baseline.Unfinished && !result.Baseline.Estimated {
+		for _, workload := range crowded(candidate.Placement, result.Baseline.Placement) {
+			if summary.CrowdedWorkloads++; len(summary.Crowded) < maxCrowded {
+				summary.Crowded = append(summary.Crowded, short(workload))
+			}
+		}
 	}
 	if len(coverage.NotCovered) > 0 {
 		summary.NotCovered = short(coverage.NotCovered[0].Workload + ": " + coverage.NotCovered[0].Message)
@@ -101,6 +108,13 @@ func summaryOf(result *report.Report) *v1alpha1.Rehearsal {
 		summary.NotCoveredWorkloads = workloadsOf(coverage.NotCovered)
 	}
 	return summary
+}
+
+// crowded returns the workloads that only the candidate leaves on one node, and then those that only it leaves in one zone.
+func crowded(candidate, baseline report.Placement) []string {
+	onOneNode := sets.New(candidate.OnOneNode...).Delete(baseline.OnOneNode...)
+	inOneZone := sets.New(candidate.InOneZone...).Delete(slices.Concat(baseline.InOneZone, baseline.OnOneNode, candidate.OnOneNode)...)
+	return slices.Concat(sets.List(onOneNode), sets.List(inOneZone))
 }
 
 // workloadsOf names all the workloads or, where they would take over a quarter of the message, none.
@@ -153,9 +167,3 @@ func Summary(pod *corev1.Pod) (*v1alpha1.Rehearsal, error) {
 
 // Running says whether a job's log may tell of its progress.
 func Running(pod *corev1.Pod) bool { return statusOf(pod, Container).State.Running != nil }
-
-// LastProgress returns the last progress in a piece of the log.
-func LastProgress(log io.Reader) (last simulation.Progress) {
-	_, _ = Read(log, func(progress simulation.Progress) { last = progress }) // A log without a report is no fault here.
-	return last
-}
