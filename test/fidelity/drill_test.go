@@ -137,7 +137,9 @@ func (w *world) rest() {
 			w.settle(a, "the budgets", func(pods []*corev1.Pod, _ bool) bool {
 				budgets := w.budgetsOf(a)
 				return len(budgets) == len(a.Budgets) && !slices.ContainsFunc(budgets, func(b *policyv1.PodDisruptionBudget) bool {
-					return !failed(b) && (b.Status.ObservedGeneration == 0 || len(b.Status.DisruptedPods) > 0 || int(b.Status.CurrentHealthy) != len(where(pods, healthy)))
+					// Of a pod's several budgets, the controller follows only one.
+					behind := len(budgets) == 1 && int(b.Status.CurrentHealthy) != len(where(pods, healthy))
+					return !failed(b) && (b.Status.ObservedGeneration == 0 || len(b.Status.DisruptedPods) > 0 || behind)
 				})
 			})
 		}

@@ -94,7 +94,7 @@ func (w *world) outage() (harms []harm) {
 		case left == 0 && a.Kind != job:
 			atOnce[a] = harm{a.name, "Down", detail}
 		case slices.ContainsFunc(w.budgetsOf(a), func(b *policyv1.PodDisruptionBudget) bool {
-			return b.Spec.MinAvailable != nil && !failed(b) && b.Status.CurrentHealthy < b.Status.DesiredHealthy
+			return b.Spec.MinAvailable != nil && !failed(b) && left < int(b.Status.DesiredHealthy)
 		}):
 			atOnce[a] = harm{a.name, "BelowBudget", detail}
 		}
