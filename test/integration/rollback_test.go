@@ -45,14 +45,15 @@ func TestAutomaticRollback(t *testing.T) {
 
 	c.step("a leader that is ready and renews its lease, but attempts no pod", func(_ *testing.T, c *cluster) {
 		extender.stall()
-		asked := c.editAndGet("{imagePullSpec: null, " + extender.spec() + "}")
+		// A rehearsal would hang on the stream's pods, and hold the edit before there is anything to roll back.
+		asked := c.editAndGet("{imagePullSpec: null, rehearsalPolicy: Skip, " + extender.spec() + "}")
 		c.awaitStep(v1alpha1.StepConfirming)
 		c.wantRolledBack(asked, good, "attempted no pod")
 	})
 
 	c.step("undoing the edit clears the condition and restarts nothing", func(_ *testing.T, c *cluster) {
 		before := c.restartCounts(primary)
-		c.edit(primary, "{kubeSchedulerConfig: null, forceRedeploymentReason: null}")
+		c.edit(primary, "{kubeSchedulerConfig: null, rehearsalPolicy: null, forceRedeploymentReason: null}")
 		c.serving(primary)
 		c.wantNoRestart(before)
 	})
