@@ -80,6 +80,8 @@ func TestPlacement(t *testing.T) {
 			counts[p.place(pod)]++
 		}
 		wantPlaces(t, []int{3, 3}, []int{counts["busy"], counts["idle"]})
+		// The next example drops the profile, which a rehearsal rejects while pods use it.
+		c.Kubectl("delete", "pods", "--namespace=default", "--field-selector=spec.schedulerName=strict-zones")
 	})
 	c.step("avoid-pool uses the pool only when no other node fits", func(t *testing.T, c *cluster) {
 		example(c, "avoid-pool.yaml", primary)
