@@ -60,7 +60,7 @@ func TestPayload(t *testing.T) {
 		c.wantWords(c.mounted(c.serving(primary)), "MostAllocated")
 		c.wantRehearsed(primary)
 	})
-	c.step("an upgrade beside a pod that cannot be replayed stays healthy, and reports its version last", func(c *cluster) { upgrade(c, first, second) })
+	c.step("an upgrade beside a pod that cannot be rehearsed stays healthy, and reports its version last", func(c *cluster) { upgrade(c, first, second) })
 }
 
 // newRelease gives the node's two images further names, which are all that the operator can tell images apart by.
@@ -101,9 +101,9 @@ func upgrade(c *cluster, from, to release) {
 	c.edit(primary, "{takeover: Always}")
 	c.serving(primary)
 	node := c.kubectl("get", "nodes", "--output=jsonpath={.items[0].metadata.name}")
-	err := sandbox.AddUnreplayableWorkload(c.t.Context(), c.kube, c.newNamespace(), idlePod(corev1.DefaultSchedulerName).Spec, node)
+	err := sandbox.AddUncoveredWorkload(c.t.Context(), c.kube, c.newNamespace(), idlePod(corev1.DefaultSchedulerName).Spec, node)
 	if errors.Is(err, sandbox.ErrNoClaims) {
-		c.t.Logf("SKIPPED the pod that cannot be replayed: %v", err)
+		c.t.Logf("SKIPPED the pod that cannot be rehearsed: %v", err)
 	} else {
 		c.must(err)
 	}

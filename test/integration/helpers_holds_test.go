@@ -23,10 +23,10 @@ func avoiding(label, fields string) string {
 	return "{" + fields + strings.Replace(keepOffSpare[1:], "key: spare", "key: "+label, 1)
 }
 
-// addUnreplayableWorkload adds a workload of the default scheduler that no rehearsal covers.
-func (c *cluster) addUnreplayableWorkload() {
+// addUncoveredWorkload adds a workload of the default scheduler that no rehearsal covers.
+func (c *cluster) addUncoveredWorkload() {
 	c.t.Helper()
-	err := sandbox.AddUnreplayableWorkload(c.t.Context(), c.Kube, metav1.NamespaceDefault, podFor(defaultScheduler).Spec, "worker-1")
+	err := sandbox.AddUncoveredWorkload(c.t.Context(), c.Kube, metav1.NamespaceDefault, podFor(defaultScheduler).Spec, "worker-1")
 	if errors.Is(err, sandbox.ErrNoClaims) {
 		c.t.Skipf("SKIPPED on Kubernetes %s: %v", c.Version, err)
 	}

@@ -22,7 +22,7 @@ func TestEditsBesideAPodThatCannotBeReplayed(t *testing.T) {
 	c.create(primary, oneReplica)
 	first := c.serving(primary).Status.CurrentRevision
 	c.addWorkload("web", "")
-	c.addUnreplayableWorkload()
+	c.addUncoveredWorkload()
 	c.Kubectl("label", "node", "worker-2", "first=yes")
 	c.Kubectl("label", "node", "worker-3", "second=yes")
 	c.stream(defaultScheduler)
@@ -31,8 +31,8 @@ func TestEditsBesideAPodThatCannotBeReplayed(t *testing.T) {
 	c.step("an edit is held, and tried again", func(_ *testing.T, c *cluster) {
 		pods := c.restartCounts(primary)
 		c.must(c.replaceSpec(primary, avoiding("first", mounts)))
-		c.commandSays("status --wait", 1, sandbox.UnreplayableName, "Your edit is held", "approve", "rollback")
-		c.wantHeld(sandbox.UnreplayableName)
+		c.commandSays("status --wait", 1, sandbox.UncoveredName, "Your edit is held", "approve", "rollback")
+		c.wantHeld(sandbox.UncoveredName)
 		c.awaitStatus(primary, "a second hold", func(seen *config) error {
 			return differs(true, seen.Status.Rollout.Rejection != nil && seen.Status.Rollout.Rejection.Attempts > 1)
 		})

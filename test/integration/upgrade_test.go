@@ -58,7 +58,7 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 	streams = append(streams, c.stream(leftSettled), c.stream(leftPromoting))
 	ruled := c.storeAssignments(filepath.Join(examples, "assignments"))
 	c.leaveEditsUnfinished(held)
-	c.addUnreplayableWorkload()
+	c.addUncoveredWorkload()
 
 	before := map[string]*config{}
 	for _, name := range append(secondaries, primary) {

@@ -50,7 +50,7 @@ func (f facts) judgeRehearsal(result *v1alpha1.Rehearsal) Verdict {
 	case f.returning():
 		return doubt(Finding{Reason: ServedBefore})
 	case f.followsCluster() && result.Error == "":
-		// Any user can create pods that cannot be replayed, or too many for the time.
+		// Any user can create pods that cannot be rehearsed, or too many for the time.
 		return doubt(Finding{Reason: OnlyFollows})
 	default:
 		return retry(Finding{Reason: NotShownSafe})

@@ -53,7 +53,7 @@ func TestAnEditThatIsNotShownSafeIsHeld(t *testing.T) {
 			want:  held, says: "cannot be created: quota",
 		},
 		"too little time":               {story: doubted, want: held, says: "after 3 of 9 pods"},
-		"a pod that cannot be replayed": {story: steps(old, rehearsalsFind(notCovering("a/Job/b")), retune("new"), canaryPasses), want: held, says: "a/Job/b"},
+		"a pod that cannot be rehearsed": {story: steps(old, rehearsalsFind(notCovering("a/Job/b")), retune("new"), canaryPasses), want: held, says: "a/Job/b"},
 		"again on a retry":              {story: steps(doubted, wait(firstRetry), canaryPasses), want: held, says: "run 'kube-scheduler-operator approve'"},
 		"after a restore":               {story: steps(doubted, wipe), want: held},
 		"after it was undone":           {story: steps(doubted, edit("old"), wait(canaryGap), retune("new"), canaryPasses), want: held},
@@ -103,7 +103,7 @@ func TestNobodyIsLockedOut(t *testing.T) {
 			}, rehearsalsFind(harm), retune("new"), canaryPasses, ends),
 			want: inEffect,
 		},
-		"a pod that cannot be replayed does not hold an upgrade": {
+		"a pod that cannot be rehearsed does not hold an upgrade": {
 			story: steps(old, rehearsalsFind(notCovering("a/Job/b")), upgraded("new"), canaryPasses, ends), want: inEffect, says: "only follows the cluster",
 		},
 		"too many pods do not hold an upgrade": {story: steps(old, rehearsalsFind(unfinished), upgraded("new"), canaryPasses, ends), want: inEffect},

@@ -11,19 +11,19 @@ import (
 	"k8s.io/client-go/kubernetes"
 )
 
-// UnreplayableName names the Deployment that AddUnreplayableWorkload creates.
-const UnreplayableName = "unreplayable"
+// UncoveredName names the Deployment that AddUncoveredWorkload creates.
+const UncoveredName = "uncovered"
 
 // ErrNoClaims says that the API server drops a pod's claims, as it does by default before Kubernetes 1.34.
-var ErrNoClaims = errors.New("this cluster has no ResourceClaims, so every pod can be replayed")
+var ErrNoClaims = errors.New("this cluster has no ResourceClaims, so every pod can be rehearsed")
 
-// AddUnreplayableWorkload creates a Deployment whose one pod no rehearsal can cover, because it claims a device in a cluster
+// AddUncoveredWorkload creates a Deployment whose one pod no rehearsal can cover, because it claims a device in a cluster
 // without a DeviceClass. The pod has a node, as it would if its driver had been removed after its start.
-func AddUnreplayableWorkload(ctx context.Context, kube kubernetes.Interface, namespace string, spec corev1.PodSpec, node string) error {
-	app := labels.Set{"app": UnreplayableName}
+func AddUncoveredWorkload(ctx context.Context, kube kubernetes.Interface, namespace string, spec corev1.PodSpec, node string) error {
+	app := labels.Set{"app": UncoveredName}
 	spec.ResourceClaims = []corev1.PodResourceClaim{{Name: "device", ResourceClaimName: new("lost")}}
 	created, err := kube.AppsV1().Deployments(namespace).Create(ctx, &appsv1.Deployment{
-		ObjectMeta: metav1.ObjectMeta{Name: UnreplayableName},
+		ObjectMeta: metav1.ObjectMeta{Name: UncoveredName},
 		Spec: appsv1.DeploymentSpec{
 			Selector: &metav1.LabelSelector{MatchLabels: app},
 			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: app}, Spec: spec},
