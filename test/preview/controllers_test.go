@@ -157,6 +157,11 @@ func TestTheCopyDoesWhatControllersAndAdmissionDo(t *testing.T) {
 			add: []string{deployment("t", 3, "1m", strings.Replace(fmt.Sprintf(apart, "t"), "labelSelector", "mismatchLabelKeys: [pod-template-hash], labelSelector", 1))},
 		},
 		"a pod whose creator chose its node never moves": {objects: [][]string{web, {created}}, spec: keepTo("a"), want: []string{"Safe"}},
+		"a pod created on a node is replaced from its controller's template": {
+			objects: [][]string{owned("ReplicaSet", "restored", "", "1", "nodeSelector: {pool: b}", "b")[:1], {strings.Replace(created, "name: engine,",
+				"name: engine, labels: {app: restored}, ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: restored, controller: true}],", 1)}},
+			spec: keepTo("a"), want: []string{"Harmful", "default/ReplicaSet/restored Unschedulable"},
+		},
 		"a DaemonSet's pod behind a later taint stays": {
 			objects: [][]string{web, {strings.Replace(node("c", "pool: c"), "status:", "spec: {taints: [{key: later, effect: NoSchedule}]}, status:", 1)}, owned("DaemonSet", "logs", "", "1", "", "c")},
 			spec:    keepTo("a, b"), want: []string{"Safe"},

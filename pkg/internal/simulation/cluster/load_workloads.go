@@ -224,7 +224,8 @@ func staying(spec *corev1.Pod, o *owner) string {
 		return "it is a static pod, which its kubelet runs without asking a scheduler"
 	case podinfo.IsOwnPod(spec) && spec.Namespace == names.Namespace:
 		return StaysByOperator
-	case o.pins || metav1.HasAnnotation(spec.ObjectMeta, v1alpha1.BoundByCreatorAnnotation):
+	// A controller makes its next pod from its template, whoever made this one.
+	case o.pins || o.template == nil && metav1.HasAnnotation(spec.ObjectMeta, v1alpha1.BoundByCreatorAnnotation):
 		return StaysByCreator
 	case len(spec.Spec.SchedulingGates) > 0:
 		return "it has scheduling gates"
