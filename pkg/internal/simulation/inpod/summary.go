@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -84,7 +83,7 @@ func summaryOf(result *report.Report) *v1alpha1.Rehearsal {
 		summary.NodesUsed, summary.Estimated = int32(candidate.Placement.NodesUsed), candidate.Estimated
 	}
 	if !candidate.Unfinished && !result.Baseline.Unfinished && !result.Baseline.Estimated {
-		for _, workload := range crowded(candidate.Placement, result.Baseline.Placement) {
+		for _, workload := range candidate.Placement.LostRedundancy(result.Baseline.Placement) {
 			if summary.CrowdedWorkloads++; len(summary.Crowded) < maxCrowded {
 				summary.Crowded = append(summary.Crowded, short(workload))
 			}
@@ -108,13 +107,6 @@ func summaryOf(result *report.Report) *v1alpha1.Rehearsal {
 		summary.NotCoveredWorkloads = workloadsOf(coverage.NotCovered)
 	}
 	return summary
-}
-
-// crowded returns the workloads that only the candidate leaves on one node, and then those that only it leaves in one zone.
-func crowded(candidate, baseline report.Placement) []string {
-	onOneNode := sets.New(candidate.OnOneNode...).Delete(baseline.OnOneNode...)
-	inOneZone := sets.New(candidate.InOneZone...).Delete(slices.Concat(baseline.InOneZone, baseline.OnOneNode, candidate.OnOneNode)...)
-	return slices.Concat(sets.List(onOneNode), sets.List(inOneZone))
 }
 
 // workloadsOf names all the workloads or, where they would take over a quarter of the message, none.

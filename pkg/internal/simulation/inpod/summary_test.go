@@ -49,7 +49,7 @@ func TestOneUsersNamesDoNotHideAnothersFinding(t *testing.T) {
 func TestOnlyTheRedundancyThatTheEditLosesIsNamed(t *testing.T) {
 	result := &report.Report{Candidates: []report.Candidate{{Verdict: report.Safe}}}
 	result.Candidates[0].Placement = report.Placement{OnOneNode: []string{"worse", "same"}, InOneZone: []string{"worse", "same", "better", "a", "b", "c", "zonal"}}
-	result.Baseline.Placement = report.Placement{OnOneNode: []string{"same", "better"}, InOneZone: []string{"worse", "zonal"}}
+	result.Baseline.Placement = report.Placement{OnOneNode: []string{"same", "better"}, InOneZone: []string{"same", "better", "worse", "zonal"}}
 	equal(t, "named", []string{"worse", "a", "b"}, summaryOf(result).Crowded)
 	equal(t, "counted", 4, summaryOf(result).CrowdedWorkloads)
 	result.Baseline.Unfinished = true
