@@ -27,7 +27,7 @@ WITH_BINARIES = dir=$$(hack/kube-binaries.sh) && KUBE_BIN_DIR="$$dir" OPERATOR_B
 BUILD_IMAGE = GOOS= GOARCH= go run ./test/cmd/image -name "$(IMAGE)"
 
 .DEFAULT_GOAL := build
-.PHONY: help build image push dist demo sandbox test e2e e2e-ha kind-e2e bench bench-go bench-sandbox bench-preview bench-node chaos fidelity soak generate upstream verify-generate verify-install verify-compat lint kube-binaries clean bin/sandbox
+.PHONY: help build image push dist demo sandbox test e2e e2e-ha kind-e2e bench bench-go bench-sandbox bench-preview bench-node chaos fidelity descheduler soak generate upstream verify-generate verify-install verify-compat lint kube-binaries clean bin/sandbox
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -50,7 +50,7 @@ dist: ## Write archives for all platforms, images, checksums and a krew manifest
 bin/sandbox:
 	go build -o $@ ./test/cmd/sandbox
 
-demo: build bin/sandbox ## Preview an edit, apply it, and see a mistake rejected, on a throwaway local cluster
+demo: build bin/sandbox ## Find the cheapest config, apply it, and see a mistake rejected, on a throwaway local cluster
 	@$(WITH_BINARIES) exec bin/sandbox demo
 
 sandbox: build bin/sandbox ## Run a throwaway local cluster with the operator until Ctrl-C
@@ -95,6 +95,10 @@ chaos: build ## Disturb a sandbox for ten minutes while pods arrive; choose with
 
 fidelity: build ## Hold preview and drill against a real control plane on generated clusters; choose with SEED and COUNT
 	$(WITH_BINARIES) go test -count 1 -timeout 0 -v $(TESTFLAGS) ./test/fidelity -args -seed $(SEED) -scenarios $(COUNT)
+
+descheduler: build ## Build the real descheduler, and hold what it empties against the forecast of recommend
+	go -C hack/descheduler build -o "$(CURDIR)/bin/descheduler" sigs.k8s.io/descheduler/cmd/descheduler
+	$(WITH_BINARIES) go test -tags bench -count 1 -timeout 30m -v -run '^TestTheDescheduler' $(TESTFLAGS) ./test/integration
 
 soak: build ## Preview each safe edit 100 times, six at once, to show that load causes no false finding
 	$(WITH_BINARIES) go test -count 1 -timeout 60m -parallel 6 -run '^TestEditsToTheShop' ./test/preview -args -repeats 100

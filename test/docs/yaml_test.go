@@ -21,8 +21,8 @@ import (
 const configHeader = "apiVersion: kubescheduler.operator.openshift.io/v1alpha1\nkind: KubeSchedulerOperatorConfig\nmetadata: {name: cluster}\n"
 
 var (
-	// ofAnotherTool matches the settings of Flux, Argo CD and the descheduler, of which only the syntax can be checked here.
-	ofAnotherTool = regexp.MustCompile(`(?m)^(healthCheckExprs:|resource\.customizations\.|apiVersion: descheduler/)`)
+	// ofAnotherTool matches the settings of Flux and Argo CD, of which only the syntax can be checked here.
+	ofAnotherTool = regexp.MustCompile(`(?m)^(healthCheckExprs:|resource\.customizations\.)`)
 	ofOurAPI      = regexp.MustCompile(`apiVersion\W+(kubescheduler|assignments)\.`)
 )
 

@@ -13,10 +13,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/test/internal/sandbox"
 )
 
-const (
-	example = "examples/bin-packing.yaml"
-	mistake = "test/preview/testdata/edits/keep-off-gpu.yaml"
-)
+const mistake = "test/preview/testdata/edits/keep-off-gpu.yaml"
 
 func demo(ctx context.Context, cluster *sandbox.Cluster) error {
 	root, err := sandbox.Root()
@@ -26,7 +23,7 @@ func demo(ctx context.Context, cluster *sandbox.Cluster) error {
 	if err := os.Chdir(root); err != nil {
 		return err
 	}
-	for _, scene := range []mode{previewEdit, applyEdit, applyMistake} {
+	for _, scene := range []mode{recommendEdit, applyEdit, applyMistake} {
 		if err := scene(ctx, cluster); err != nil {
 			return err
 		}
@@ -34,15 +31,18 @@ func demo(ctx context.Context, cluster *sandbox.Cluster) error {
 	return nil
 }
 
-func previewEdit(ctx context.Context, cluster *sandbox.Cluster) error {
-	fmt.Printf("\n$ kube-scheduler-operator preview %s\n", example)
-	// Without the flag, the command would download the scheduler that the sandbox has already.
-	return show(ctx, cluster, allLines, 0, "preview", example, "--scheduler-binary", filepath.Join(cluster.BinDir, "kube-scheduler"))
+func recommended(cluster *sandbox.Cluster) string { return filepath.Join(cluster.Dir, "cluster.yaml") }
+
+func recommendEdit(ctx context.Context, cluster *sandbox.Cluster) error {
+	const firstLines = 16
+	fmt.Printf("\n$ kube-scheduler-operator recommend --write cluster.yaml | head -n %d\n", firstLines)
+	// Without the last flag, the command would download the scheduler that the sandbox has already.
+	return show(ctx, cluster, -firstLines, 0, "recommend", "--write", recommended(cluster), "--scheduler-binary", filepath.Join(cluster.BinDir, "kube-scheduler"))
 }
 
 func applyEdit(ctx context.Context, cluster *sandbox.Cluster) error {
 	fmt.Println()
-	if err := applyAndWait(ctx, cluster, example, 2, 0); err != nil {
+	if err := applyAndWait(ctx, cluster, recommended(cluster), 2, 0); err != nil {
 		return err
 	}
 	if err := cluster.RestartWorkloads(ctx); err != nil {
@@ -75,7 +75,7 @@ func applyMistake(ctx context.Context, cluster *sandbox.Cluster) error {
 }
 
 func applyAndWait(ctx context.Context, cluster *sandbox.Cluster, file string, lastLines, exitCode int) error {
-	fmt.Printf("$ kubectl apply -f %s >/dev/null\n", file)
+	fmt.Printf("$ kubectl apply -f %s >/dev/null\n", filepath.Base(file))
 	if err := cluster.Apply(ctx, file); err != nil {
 		return err
 	}

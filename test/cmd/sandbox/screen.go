@@ -9,12 +9,11 @@ import (
 )
 
 const (
-	columns  = 100
-	allLines = 0
-	indent   = "  "
+	columns = 100
+	indent  = "  "
 )
 
-// show runs one of our commands, and prints the last lines of its output. Any other exit code is an error.
+// show runs one of our commands, and prints the last lines of its output, or for a negative count the first. Any other exit code is an error.
 func show(ctx context.Context, cluster *sandbox.Cluster, lastLines, exitCode int, args ...string) error {
 	result, err := cluster.RunCLI(ctx, args...)
 	if err != nil {
@@ -24,12 +23,14 @@ func show(ctx context.Context, cluster *sandbox.Cluster, lastLines, exitCode int
 		return fmt.Errorf("%s exited with %d in place of %d:\n%s%s", args[0], result.ExitCode, exitCode, result.Stdout, result.Stderr)
 	}
 	lines := strings.Split(strings.TrimSuffix(result.Stdout, "\n"), "\n")
-	if lastLines != allLines {
+	if lastLines < 0 {
+		lines = lines[:min(len(lines), -lastLines)]
+	} else {
 		lines = lines[max(0, len(lines)-lastLines):]
 	}
 	for i := 0; i < len(lines); i++ {
 		line := lines[i]
-		// preview wraps its sentences for a wider screen.
+		// The commands wrap their sentences for a wider screen.
 		for len(line) > columns && i+1 < len(lines) && strings.HasPrefix(lines[i+1], indent) {
 			i++
 			line += " " + strings.TrimSpace(lines[i])

@@ -18,6 +18,7 @@ type Forecast struct {
 	OnlyScoring, Estimated, Unfinished bool
 	Placement                          struct {
 		NodesUsed, UnplacedPods, DisplacedPods int
+		MonthlyCost                            float64
 		GPUNodes                               []struct{ GPUs, Free int }
 		Loads                                  []struct {
 			Name      string

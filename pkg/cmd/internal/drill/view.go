@@ -203,7 +203,7 @@ func (v *view) why(r *row) string { return v.quote(wording.Truncate(r.Message, m
 
 func (v *view) remedy(r *row) string {
 	if r.Remedy == "" {
-		return "none of those that were tried is enough"
+		return "none was found"
 	}
 	return v.quote(r.Remedy)
 }

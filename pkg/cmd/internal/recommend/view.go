@@ -85,7 +85,7 @@ func (v *view) figures() (rows [][]string) {
 	add("Workloads all on one node", func(e report.Estimate) string { return wording.Number(len(e.OnOneNode)) })
 	add("Workloads all in one zone", func(e report.Estimate) string { return wording.Number(len(e.InOneZone)) })
 	if loss := cmp.Or(v.Today.ZoneLoss, v.Recommended.ZoneLoss); loss != nil {
-		add("Pods without a node if "+v.quote(loss.Zone)+" is lost", func(e report.Estimate) string {
+		add("Pods unplaced if a zone is lost ("+v.quote(loss.Zone)+")", func(e report.Estimate) string {
 			if e.ZoneLoss == nil {
 				return "?"
 			}

@@ -74,7 +74,14 @@ then 1 if the edit is held or rejected, the config is degraded or the time runs 
 			return err
 		}
 		if *format == printer.FormatText {
-			return printStatus(stdout, config, live, assess(ctx, clients, config, live), cmp.Or(poller.clock.last(), time.Now()))
+			result := assess(ctx, clients, config, live)
+			err := printStatus(stdout, config, live, result, cmp.Or(poller.clock.last(), time.Now()))
+			if advice.Forecast(config) != "" && result.Standing == advice.Succeeded {
+				if now := nodesInUse(ctx, clients.Kube); now != "" {
+					printer.Line(stdout, "%s", now)
+				}
+			}
+			return err
 		}
 		for _, line := range liveLines(config, live) {
 			printer.Line(command.ErrOrStderr(), "%s", line)

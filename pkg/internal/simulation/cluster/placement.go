@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/price"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
 )
@@ -117,6 +118,13 @@ func (n *Node) Zone() string {
 // Used says whether a node holds more than the pods that come with it, and those on their way out.
 func (n *Node) Used() bool {
 	return slices.ContainsFunc(n.Pods, func(p *Pod) bool { return !p.ComesWithNode() && !p.Terminating })
+}
+
+// UsesNode says whether a real pod makes its node count as Used.
+func UsesNode(pod *corev1.Pod) bool {
+	controller := podinfo.Controller(pod)
+	return pod.Spec.NodeName != "" && pod.DeletionTimestamp == nil && !podinfo.Finished(pod) && !IsStatic(pod) && !IsTransient(pod) &&
+		(controller == nil || kindOf(controller.Kind) != DaemonSet)
 }
 
 func (c *Cluster) describeWorkloads(result *report.Placement, zoned bool) {

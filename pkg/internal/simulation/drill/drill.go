@@ -45,6 +45,8 @@ const (
 	maxTrials = 8
 	// Ties and the order of pods decide whether new nodes suffice. So a drill of few pods must pass several times with them.
 	fewPods, confirmations = 200, 3
+	// A drill of more than manyPods is not run again with them. It gets its nodes as an autoscaler would add them.
+	manyPods = 2000
 )
 
 // driller has what all drills share.
@@ -239,7 +241,7 @@ func (d *driller) drill(ctx context.Context, p plan, result *report.Drill) error
 		for _, e := range t.effects {
 			e.refusal = ""
 		}
-		if err := t.settle(ctx); err != nil || len(m.nodes) > 0 {
+		if err := t.settle(ctx); err != nil || len(m.nodes) > 0 && result.DisplacedPods <= manyPods {
 			return err
 		}
 		done = true
@@ -252,7 +254,8 @@ func (d *driller) drill(ctx context.Context, p plan, result *report.Drill) error
 			if confirmed++; len(m.nodes) > nodes {
 				confirmed = 0
 			}
-			if done = len(m.nodes) == 0 || confirmed == confirmations || confirmed > 0 && (result.DisplacedPods > fewPods || trials+1 == maxTrials); done {
+			enough := confirmed == confirmations || confirmed > 0 && result.DisplacedPods > fewPods || trials+1 == maxTrials
+			if done = enough || len(m.nodes) == 0 || result.DisplacedPods > manyPods; done {
 				return t.prescribe(ctx, result)
 			}
 			return nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,7 +18,7 @@ import (
 
 const (
 	// deschedulerRuns is how often the policy is run. Budgets let only some pods go in each.
-	deschedulerRuns = 10
+	deschedulerRuns = 5
 	// mostThreshold keeps the policy off nodes that are as full as packing makes them.
 	mostThreshold = 70
 	// systemPriority is that of system-cluster-critical, from which on the descheduler evicts no pod.
@@ -39,20 +40,37 @@ profiles:
       thresholds: {cpu: %d, memory: %[1]d}
 `
 
+// fullness is the lowest threshold under which the descheduler counts a node as lightly used.
 func fullness(n *cluster.Node) int {
-	share := func(name corev1.ResourceName) int { return cluster.Percent(n.Requested[name], n.Allocatable[name]) }
+	share := func(name corev1.ResourceName) int {
+		return int(math.Ceil(100 * float64(n.Requested[name]) / float64(max(1, n.Allocatable[name]))))
+	}
 	return max(share(corev1.ResourceCPU), share(corev1.ResourceMemory))
 }
 
-// deschedule forecasts a policy that empties lightly used nodes. It stands in for the descheduler, and leaves placing to the scheduler.
-func (c *copyOfCluster) deschedule(ctx context.Context) (*report.Descheduler, error) {
-	defer c.Mark()()
-	// The plugin does nothing unless some node is above its threshold.
-	fullestNode := slices.MaxFunc(c.Nodes, func(a, b *cluster.Node) int { return cmp.Compare(fullness(a), fullness(b)) })
-	threshold := min(mostThreshold, (fullness(fullestNode)-1)/5*5)
-	if threshold <= 0 {
-		return nil, nil
+// deschedule returns the better of a few policies that empty lightly used nodes, or nil. The plugin moves pods only while
+// the nodes above its threshold have room, so the highest threshold is not the best.
+func (c *copyOfCluster) deschedule(ctx context.Context) (best *report.Descheduler, err error) {
+	var levels []int
+	for _, n := range c.Nodes {
+		levels = append(levels, min(mostThreshold, fullness(n)))
 	}
+	slices.Sort(levels)
+	for _, threshold := range slices.Compact([]int{levels[len(levels)/2], levels[len(levels)*3/4]}) {
+		one, err := c.descheduleBelow(ctx, threshold)
+		if err != nil {
+			return best, err
+		}
+		if one != nil && one.MonthlyCost < c.study.today.MonthlyCost && (best == nil || one.MonthlyCost < best.MonthlyCost) {
+			best = one
+		}
+	}
+	return best, nil
+}
+
+// descheduleBelow stands in for the descheduler, and leaves placing to the scheduler. It is nil if a pod is left without a node.
+func (c *copyOfCluster) descheduleBelow(ctx context.Context, threshold int) (*report.Descheduler, error) {
+	defer c.Mark()()
 	for range deschedulerRuns {
 		if c.evictBelow(threshold) == 0 {
 			break

@@ -65,7 +65,7 @@ func (st *study) reasons(s settings) map[string]string {
 		reasons["defaultConstraints"] = "Replicas without constraints of their own stay apart where there is room. None is ever kept Pending."
 	}
 	if s.affinity > 0 {
-		reasons["preferredDuringSchedulingIgnoredDuringExecution"] = fmt.Sprintf("Prefer %s. Run recommend again when types or prices change.", st.space.rankings[s.ranking].words)
+		reasons["preferredDuringSchedulingIgnoredDuringExecution"] = fmt.Sprintf("Prefer %s.", st.space.rankings[s.ranking].words)
 	}
 	return reasons
 }

@@ -91,7 +91,7 @@ func spaceOf(c *cluster.Cluster, platform Platform, profile string) space {
 	}
 	maps.DeleteFunc(gpus, func(_ string, allowed bool) bool { return !allowed })
 	sp.gpus, types = slices.Sorted(maps.Keys(gpus)), slices.DeleteFunc(types, func(t *nodeType) bool { return !chosen[t] })
-	sp.rankings = rank(label, types, plain, accelerated)
+	sp.rankings = rank(label, types, plain, accelerated, sp.gpusShared)
 	return sp
 }
 
@@ -117,7 +117,7 @@ func typesOf(nodes []*cluster.Node) (label string, types []*nodeType) {
 }
 
 // rank returns the distinct ways to order the types, the most promising first.
-func rank(label string, types []*nodeType, plain, accelerated amounts) (rankings []ranking) {
+func rank(label string, types []*nodeType, plain, accelerated amounts, gpusShared bool) (rankings []ranking) {
 	// yield is how much of a demand a type holds for its price. Nodes with GPUs are judged by the pods that need them.
 	yield := func(only corev1.ResourceName) func(*nodeType) float64 {
 		return func(t *nodeType) float64 {
@@ -133,18 +133,23 @@ func rank(label string, types []*nodeType, plain, accelerated amounts) (rankings
 			return min(share, math.MaxFloat32) / t.first.Hourly
 		}
 	}
-	for _, way := range []struct {
+	type way struct {
 		words string
 		yield func(*nodeType) float64
 		step  float64
-	}{
-		// Types that are nearly as good are left equal, since a mix of them packs better than one after the other.
+	}
+	ways := []way{
 		{"the node types that cost far less for these pods", yield(""), 1.5},
-		{"nodes without GPUs", func(*nodeType) float64 { return 1 }, 1},
 		{"the node types that cost least for these pods", yield(""), 1.1},
+		{"nodes without GPUs", func(*nodeType) float64 { return 1 }, 1},
 		{"the node types that cost least for their CPUs", yield(corev1.ResourceCPU), 1.1},
 		{"the node types that cost least for their memory", yield(corev1.ResourceMemory), 1.1},
-	} {
+	}
+	// Types that are nearly as good pack better as a mix than one after the other. But one idle GPU costs more than that gains.
+	if gpusShared {
+		ways[0], ways[1] = ways[1], ways[0]
+	}
+	for _, way := range ways {
 		terms := termsFor(label, types, way.yield, way.step)
 		if len(terms) > 0 && !slices.ContainsFunc(rankings, func(r ranking) bool { return reflect.DeepEqual(r.terms, terms) }) {
 			rankings = append(rankings, ranking{way.words, terms})

@@ -50,6 +50,9 @@ func (sp space) start() settings {
 		if s.fit, s.balance = 10, 10; len(sp.rankings) > 0 {
 			s.affinity = 5
 		}
+		if s.affinity > 0 && sp.gpusShared {
+			s.affinity = 10
+		}
 		if sp.spreadOver != "" {
 			s.spread = 20
 		}
@@ -66,7 +69,6 @@ func (sp space) neighbours(s settings) (all []settings) {
 		}
 	}
 	free := sp.platform != EKS
-	vary(len(sp.gpus) > 0 && sp.gpusShared, func(s *settings) { s.gpu = 10 - s.gpu })
 	vary(free && sp.sampled, func(s *settings) { s.allNodes = !s.allNodes })
 	for _, weight := range []int{5, schedconfig.Off, 10} {
 		vary(free, func(s *settings) { s.balance = weight })
@@ -89,7 +91,7 @@ func (sp space) neighbours(s settings) (all []settings) {
 	}
 	vary(free, func(s *settings) { s.strategy = configv1.RequestedToCapacityRatio })
 	vary(true, func(s *settings) { s.strategy = configv1.MostAllocated })
-	vary(len(sp.gpus) > 0, func(s *settings) { s.gpu = 10 - s.gpu })
+	vary(len(sp.gpus) > 0, func(s *settings) { s.gpu = 3 - s.gpu })
 	// The spread never goes: one run in which no replicas meet by chance would not show that it is needless.
 	for _, weight := range []int{40, 20} {
 		vary(free && sp.spreadOver != "", func(s *settings) { s.spread = weight })
