@@ -172,3 +172,18 @@ func TestAPreviewCanFailOnLostRedundancy(t *testing.T) {
 		}
 	}
 }
+
+func TestARepackKeepsPlainPodsOffGPUNodes(t *testing.T) {
+	t.Parallel()
+	var objects []string
+	for i := range 6 {
+		gpu := strings.Replace(node(fmt.Sprint("gpu", i), "node.kubernetes.io/instance-type: gpu"), "pods: 110", "pods: 110, nvidia.com/gpu: 1", 1)
+		objects = append(objects, gpu, node(fmt.Sprint("plain", i), "node.kubernetes.io/instance-type: plain"),
+			fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {name: p%d}, spec: {containers: [{name: c, resources: {requests: {cpu: 2}}}]}}", i))
+	}
+	got := recommend(t, write(t, "cluster.yaml", objects...), ample, "--scenario=repack")
+	kept := got.Recommended.KeptNodes
+	if !got.Changed || got.Recommended.UnplacedPods > 0 || len(kept) != 3 || !strings.HasPrefix(kept[0].Name, "plain") {
+		t.Errorf("got %+v", got)
+	}
+}

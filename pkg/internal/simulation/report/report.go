@@ -213,7 +213,7 @@ func (p Placement) LostRedundancy(others ...Placement) []string {
 	onOneNode, inOneZone := sets.New(p.OnOneNode...), sets.New(p.InOneZone...)
 	for _, other := range others {
 		onOneNode.Delete(other.OnOneNode...)
-		inOneZone.Delete(other.InOneZone...).Delete(other.OnOneNode...)
+		inOneZone.Delete(other.InOneZone...)
 	}
 	return slices.Concat(sets.List(onOneNode), sets.List(inOneZone.Difference(onOneNode)))
 }
