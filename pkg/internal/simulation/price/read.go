@@ -86,12 +86,15 @@ func parseScrape(text string) (map[string]float64, error) {
 	return nodes, nil
 }
 
-// parseTable goes by the first line for the separator, since a spreadsheet chooses that by its locale.
+var header = regexp.MustCompile(`(?im)^.*(selector.*hourly|hourly.*selector).*$`)
+
+// parseTable passes over what stands above the header. It takes the separator from there, or else from the first row,
+// since a spreadsheet chooses that by its locale.
 func parseTable(text string) (rules []Rule, err error) {
-	first, rest, _ := strings.Cut(strings.TrimLeft(text, "\n"), "\n")
-	if strings.HasPrefix(strings.ToLower(first), "sep=") && len(first) == len("sep=;") {
-		text = "\n" + rest
+	if at := header.FindStringIndex(text); at != nil {
+		text = strings.Repeat("\n", strings.Count(text[:at[0]], "\n")) + text[at[0]:]
 	}
+	first, _, _ := strings.Cut(strings.TrimLeft(text, "\n"), "\n")
 	reader := csv.NewReader(strings.NewReader(text))
 	reader.Comment, reader.FieldsPerRecord = '#', -1
 	if i := strings.IndexAny(first, ";\t"); i >= 0 {
@@ -122,6 +125,10 @@ func parseTable(text string) (rules []Rule, err error) {
 			selectorAt, hourlyAt, columns = column("selector"), column("hourly"), len(row)
 			continue
 		}
+		// A row of units may follow the header.
+		if rows == 2 && len(rules) == 0 && !strings.ContainsAny(strings.Join(row, ""), "0123456789=") {
+			continue
+		}
 		line, _ := reader.FieldPos(0)
 		switch {
 		case len(row) > columns:
@@ -143,6 +150,11 @@ func parseTable(text string) (rules []Rule, err error) {
 var amount = regexp.MustCompile(`^(?:[A-Z]{0,3}\p{Sc}?)[\s\p{Zs}]*([0-9.,]+(?:[eE][-+]?[0-9]+)?)[\s\p{Zs}]*(?:\p{Sc}|[A-Z]{3})?$`)
 
 func parseRule(selector, hourly string) (Rule, error) {
+	if selector == "" {
+		return Rule{}, errors.New("the selector is empty; write * for all other nodes")
+	} else if selector == "*" {
+		selector = ""
+	}
 	if _, err := labels.Parse(selector); err != nil {
 		return Rule{}, fmt.Errorf("%q is no label selector: %s", wording.Clip(selector), wording.Clip(err.Error()))
 	}
