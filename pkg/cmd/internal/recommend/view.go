@@ -37,18 +37,24 @@ func (v *view) saving(to float64) string {
 // answer is the first sentences of every format.
 func (v *view) answer() string {
 	goes := wording.Count(len(v.Recommended.RemovableNodes), "node")
+	keep := "Forecast: nothing that was tried is over 2% cheaper than the present config, so keep it."
+	if len(v.Notes) > 0 {
+		keep = "Forecast: no other config is recommended, for the reason below."
+	}
 	switch more := v.Baseline.MonthlyCost - v.Recommended.MonthlyCost; {
 	case !v.Changed && len(v.Recommended.RemovableNodes) == 0:
-		return fmt.Sprintf("Forecast: nothing that was tried is over 2%% cheaper than the present config, and no node can go. The cluster costs %s a month.", money(v.Today.MonthlyCost))
+		return fmt.Sprintf("%s No node was shown to be removable, and the cluster costs %s a month.", keep, money(v.Today.MonthlyCost))
 	case !v.Changed:
-		return fmt.Sprintf("Forecast: nothing that was tried is over 2%% cheaper than the present config, so keep it. With it, %s could go, which saves %s a month.",
-			goes, v.saving(v.Recommended.MonthlyCost))
+		return fmt.Sprintf("%s With the present config, %s could go, which saves %s a month.", keep, goes, v.saving(v.Recommended.MonthlyCost))
 	case len(v.Recommended.RemovableNodes) == 0:
 		return fmt.Sprintf("Forecast: after a restart, the nodes in use cost %s a month with the recommended config, and %s with the present one. No node was shown to be removable now.",
 			money(v.Recommended.InUse.Median), money(v.Baseline.InUse.Median))
 	case more <= 0:
-		return fmt.Sprintf("Forecast: %s could go, which saves %s a month. Draining them saves as much with the present config, but only the recommended one packs new pods by itself.",
-			goes, v.saving(v.Recommended.MonthlyCost))
+		gain := "keeps replicas apart as they restart"
+		if v.Recommended.InUse.Max < v.Baseline.InUse.Min {
+			gain = "keeps the cluster more tightly packed by itself"
+		}
+		return fmt.Sprintf("Forecast: %s could go, which saves %s a month. That needs only drains. The recommended config also %s.", goes, v.saving(v.Recommended.MonthlyCost), gain)
 	default:
 		return fmt.Sprintf("Forecast: with the recommended config, %s could go, which saves %s a month. Of that, %s needs no new config, only drains.",
 			goes, v.saving(v.Recommended.MonthlyCost), money(v.Today.MonthlyCost-v.Baseline.MonthlyCost))
