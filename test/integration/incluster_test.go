@@ -41,6 +41,7 @@ func TestPreviewInCluster(t *testing.T) {
 	}{
 		{"each file gets its verdict, and the pod only reads", testInClusterVerdicts},
 		{"a what-if reaches the pod", testInClusterWhatIf},
+		{"a drill runs in the pod", testInClusterDrill},
 		{"a custom image has its Secret and no token", testInClusterCustomImage},
 		{"a scheduler that cannot run is named", testInClusterBrokenImages},
 		{"a rehearsal that runs out of memory or is interrupted says so", testInClusterInterruptions},
@@ -69,6 +70,10 @@ func testInClusterVerdicts(t *testing.T, c *cluster) {
 	if !listed {
 		t.Error("the rehearsal's ServiceAccount has not listed the nodes")
 	}
+}
+
+func testInClusterDrill(_ *testing.T, c *cluster) {
+	c.commandSays("drill outage --in-cluster --nodes pool=gpu", 1, "Down", "ml/Deployment/infer")
 }
 
 func testInClusterWhatIf(_ *testing.T, c *cluster) {

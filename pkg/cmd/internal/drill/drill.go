@@ -16,6 +16,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/markup"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/printer"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/cmd/internal/cli/simulate"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/drill"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/lineup"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/local"
@@ -28,7 +29,6 @@ type command struct {
 	format  *printer.Format
 	options drill.Options
 
-	nodes        string
 	add, configs []string
 }
 
@@ -73,13 +73,14 @@ deletes as many old ones and --max-unavailable more, and then adds the rest.` + 
 func newCommand(kind report.DrillKind, base *cobra.Command) *cobra.Command {
 	c := &command{Command: base, flags: simulate.AddFlags(base), options: drill.Options{Kind: kind}}
 	c.format = printer.AddFormatFlag(base, printer.FormatText, printer.FormatJSON, printer.FormatYAML, markup.FormatMarkdown, markup.FormatHTML)
+	c.flags.AddInCluster(base)
 	flags := base.Flags()
 	flags.StringArrayVar(&c.configs, "config", nil, "a file with an edit under which to ask; may be repeated")
 	flags.StringArrayVar(&c.add, "add", nil, "a file with workloads, budgets or nodes to add first; may be repeated")
-	flags.DurationVar(&c.options.Limit, "timeout", 10*time.Minute, "how long the whole command may take")
+	flags.DurationVar(&c.options.Common.Limit, "timeout", 10*time.Minute, "how long the whole command may take")
 	if kind != "" {
 		base.Use = string(kind) + " --nodes SELECTOR"
-		flags.StringVar(&c.nodes, "nodes", "", "a label selector for the nodes")
+		flags.StringVar(&c.options.Nodes, "nodes", "", "a label selector for the nodes")
 		flags.StringVar(&c.options.Each, "each", "", "a label of nodes: run one drill for each of its values")
 	}
 	if kind == report.Upgrade {
@@ -114,17 +115,18 @@ func (c *command) run() error {
 	}
 }
 
-func (c *command) checkUsage() (err error) {
+func (c *command) checkUsage() error {
 	// Kubernetes supports no more nodes.
 	const mostNodes = 5000
 	o := &c.options
-	if o.Nodes, err = labels.Parse(c.nodes); err != nil {
+	selector, err := labels.Parse(o.Nodes)
+	if err != nil {
 		return exit.Usagef("--nodes: %v", err)
 	}
 	switch problems := validation.IsQualifiedName(o.Each); {
-	case o.Limit <= 0:
+	case o.Common.Limit <= 0:
 		return exit.Usagef("--timeout must be positive")
-	case o.Kind != "" && o.Nodes.Empty() && o.Each == "":
+	case o.Kind != "" && selector.Empty() && o.Each == "":
 		return exit.Usagef("choose nodes with --nodes, as in pool=spare, or with --each, as in topology.kubernetes.io/zone")
 	case o.Each != "" && len(problems) > 0:
 		return exit.Usagef("--each must be the key of a label: %s", strings.Join(problems, "; "))
@@ -136,15 +138,40 @@ func (c *command) checkUsage() (err error) {
 }
 
 func (c *command) drill(ctx context.Context) (*report.Drills, error) {
-	deadline, options := time.Now().Add(c.options.Limit), c.options
+	options := c.options
+	common := &options.Common
+	deadline := time.Now().Add(common.Limit)
 	var whole lineup.Whole
-	from, err := c.flags.OpenWithin(c.Command, options.Limit, c.add, func(ctx context.Context, from *simulate.Cluster) (err error) {
+	from, err := c.flags.OpenWithin(c.Command, common.Limit, c.add, func(ctx context.Context, from *simulate.Cluster) (err error) {
 		whole, err = lineup.Together(ctx, &from.Cluster, c.configs, c.flags.Name)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
+	bar := printer.NewProgress(c.ErrOrStderr())
+	defer bar.Clear()
+	options.Dropped, common.WhatIf.Add, common.Edit = whole.Dropped, from.Added, whole.Edit
+	common.Progress = func(now simulation.Progress) {
+		if now.Done < now.Pods {
+			bar.Show("Running drill %d of %d", now.Done+1, now.Pods)
+		} else {
+			bar.Show("Looking for nodes that can be drained together")
+		}
+	}
+	if c.flags.InCluster {
+		job, err := from.Job(whole.Entries...)
+		if err != nil {
+			return nil, err
+		}
+		job.Options, job.Drill = *common, &options
+		result, err := job.Run(ctx, from.Clients.Kube.CoreV1())
+		if err != nil {
+			return nil, err
+		}
+		return result.Drills, nil
+	}
+	bar.Clear() // Fetching a scheduler prints lines of its own.
 	programs, err := from.ProgramsBeside(whole.Entries[0], whole.Entries[1:]...)
 	if err != nil {
 		return nil, err
@@ -153,16 +180,7 @@ func (c *command) drill(ctx context.Context) (*report.Drills, error) {
 	if err != nil {
 		return nil, err
 	}
-	bar := printer.NewProgress(c.ErrOrStderr())
-	defer bar.Clear()
-	options.Add, options.Edit, options.Dropped, options.Limit = from.Added, whole.Edit, whole.Dropped, time.Until(deadline)
-	options.Progress = func(done, drills int) {
-		if done < drills {
-			bar.Show("Running drill %d of %d", done+1, drills)
-		} else {
-			bar.Show("Looking for nodes that can be drained together")
-		}
-	}
+	common.Limit = time.Until(deadline)
 	return drill.Run(ctx, here, options)
 }
 

@@ -8,10 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
-
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/cluster"
@@ -24,20 +20,17 @@ import (
 // Options say which drills are run.
 type Options struct {
 	// Kind is empty for a drain of each node, and an outage of each zone and of all spot nodes.
-	Kind  report.DrillKind
-	Nodes labels.Selector
-	// Each, unless it is empty, is a label for each of whose values there is one drill.
-	Each string
+	Kind report.DrillKind `json:"kind,omitempty"`
+	// Nodes is a label selector. Each, unless it is empty, is a label for each of whose values there is one drill.
+	Nodes string `json:"nodes,omitempty"`
+	Each  string `json:"each,omitempty"`
 	// MaxSurge and MaxUnavailable are an upgrade's. One is positive.
-	MaxSurge, MaxUnavailable int
-	// Limit bounds all drills together.
-	Limit time.Duration
-	// Add and Edit change the cluster first. Dropped are the profiles that the schedulers no longer provide.
-	Add     []runtime.Object
-	Edit    cluster.Edit
-	Dropped []string
-	// Progress, if set, is called often.
-	Progress func(done, drills int)
+	MaxSurge       int `json:"maxSurge,omitempty"`
+	MaxUnavailable int `json:"maxUnavailable,omitempty"`
+	// Dropped are the profiles that the schedulers no longer provide.
+	Dropped []string `json:"dropped,omitempty"`
+	// Of Common, the limit, the edit and the added objects count. Its progress is in drills, not in pods.
+	Common simulation.Options `json:"-"`
 }
 
 const (
@@ -66,15 +59,15 @@ type driller struct {
 
 // Run runs the drills with all of the setup's schedulers side by side. An error means that none could be judged.
 func Run(ctx context.Context, setup simulation.Setup, options Options) (*report.Drills, error) {
-	timed, cancel := context.WithTimeoutCause(ctx, options.Limit, simulation.ErrOutOfTime)
+	timed, cancel := context.WithTimeoutCause(ctx, options.Common.Limit, simulation.ErrOutOfTime)
 	defer cancel()
 	setup.Beside = len(setup.Schedulers) - 1
-	s, err := simulation.Start(timed, setup, options.Add...)
+	s, err := simulation.Start(timed, setup, options.Common.WhatIf.Add...)
 	if err != nil {
 		return nil, err
 	}
 	defer s.Close()
-	result, err := run(timed, s.Cluster, s.Side(0, options.Edit), options)
+	result, err := run(timed, s.Cluster, s.Side(0, options.Common.Edit), options)
 	return result, cmp.Or(context.Cause(ctx), err)
 }
 
@@ -125,7 +118,7 @@ func run(ctx context.Context, c *cluster.Cluster, side session.Side, options Opt
 // begin brings the cluster into the state from which each drill starts.
 func begin(ctx context.Context, c *cluster.Cluster, side session.Side, options Options) (*driller, []plan, error) {
 	today := slices.Clone(c.Nodes)
-	if _, err := c.Change(cluster.WhatIf{Add: options.Add}); err != nil {
+	if _, err := c.Change(cluster.WhatIf{Add: options.Common.WhatIf.Add}); err != nil {
 		return nil, nil, err
 	}
 	d := &driller{Session: &session.Session{Cluster: c, Side: side}, options: options}
@@ -161,8 +154,8 @@ func reasonOf(err error) string {
 }
 
 func (d *driller) progress() {
-	if d.options.Progress != nil {
-		d.options.Progress(d.done, d.drills)
+	if d.options.Common.Progress != nil {
+		d.options.Common.Progress(simulation.Progress{Done: d.done, Pods: d.drills})
 	}
 }
 

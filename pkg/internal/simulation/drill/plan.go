@@ -36,8 +36,12 @@ func (o Options) plans(today, all []*cluster.Node) ([]plan, error) {
 	if o.Kind != report.Outage {
 		all = today
 	}
-	selects := func(n *cluster.Node) bool { return o.Nodes.Matches(labels.Set(n.Labels)) }
-	whole := plan{kind: o.Kind, target: o.Nodes.String(), nodes: where(all, selects), takes: selects, surge: o.MaxSurge, unavailable: o.MaxUnavailable}
+	selector, err := labels.Parse(o.Nodes)
+	if err != nil {
+		return nil, err
+	}
+	selects := func(n *cluster.Node) bool { return selector.Matches(labels.Set(n.Labels)) }
+	whole := plan{kind: o.Kind, target: selector.String(), nodes: where(all, selects), takes: selects, surge: o.MaxSurge, unavailable: o.MaxUnavailable}
 	switch {
 	case len(whole.nodes) == 0:
 		return nil, fmt.Errorf("no node has labels that match %s", o.Nodes)

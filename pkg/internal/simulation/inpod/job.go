@@ -10,6 +10,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/apiserver"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/drill"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/scheduler"
 )
 
@@ -34,6 +35,8 @@ type Job struct {
 	Beside int
 	// Options.Progress is called by Run, not in the pod.
 	Options simulation.Options
+	// Drill, if set, has drills run in place of a rehearsal, with all of Schedulers side by side.
+	Drill *drill.Options
 	// Elsewhere are the profiles that other schedulers provide.
 	Elsewhere []string
 	// Credentials has a token for each of Schedulers.
@@ -63,6 +66,9 @@ func SchedulerContainer(n int) string { return fmt.Sprintf("scheduler-%d", n) }
 func (j Job) descriptions() (all []scheduler.Description) {
 	for _, one := range j.Schedulers {
 		all = append(all, scheduler.Describe(one.Label, one.Revision))
+	}
+	if j.Drill != nil {
+		return all
 	}
 	return simulation.Compared(all)
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/drill"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/snapshot"
 )
@@ -68,10 +69,16 @@ func perform(ctx context.Context, lines *lineWriter) (*report.Report, error) {
 		return nil, err
 	}
 	script.Options.Progress = func(progress simulation.Progress) { step(&progress) }
-	result, err := simulation.Run(ctx, simulation.Setup{
+	setup := simulation.Setup{
 		Source: withoutPod{Source: live, name: script.Pod}, Listener: listener,
 		Credentials: script.Credentials, Schedulers: script.Schedulers, Beside: script.Beside, Elsewhere: script.Elsewhere,
-	}, script.Options)
+	}
+	if script.Drill != nil {
+		script.Drill.Common = script.Options
+		drills, err := drill.Run(ctx, setup, *script.Drill)
+		return &report.Report{Drills: drills}, err
+	}
+	result, err := simulation.Run(ctx, setup, script.Options)
 	if result != nil && errors.Is(err, simulation.ErrOutOfTime) {
 		err = nil // What was found before the standstill counts.
 	}

@@ -85,15 +85,15 @@ type Damage struct {
 	// Remedy is an instruction that has removed the problem in the copy. NeedsNodes is true if it includes NodesToAdd.
 	Remedy     string `json:"remedy,omitempty"`
 	NeedsNodes bool   `json:"needsNodes,omitempty"`
-	Weight     Weight `json:"-"`
+	Weight     Weight `json:"weight"`
 }
 
 // Weight is what orders damages besides their problem.
 type Weight struct {
 	// Passing is true of a Job and of a pod without a controller.
-	Passing  bool
-	Stateful bool
-	Priority int32
+	Passing  bool  `json:"passing,omitempty"`
+	Stateful bool  `json:"stateful,omitempty"`
+	Priority int32 `json:"priority,omitempty"`
 }
 
 // NodesToAdd are new nodes of one pool and zone.
