@@ -82,7 +82,7 @@ func (c *cluster) awaitSent(app string) {
 	})
 }
 
-func testPreemptionOff(t *testing.T, c *cluster) {
+func testPreemptionOff(_ *testing.T, c *cluster) {
 	const warning = "stays Pending when the nodes are full"
 	c.ApplyYAML("{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: high}, value: 1000}\n---" + sendToPicky("vip"))
 	c.awaitSent("vip")

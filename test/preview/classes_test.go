@@ -38,9 +38,10 @@ func TestTheVerdictByClassesEqualsThatFromAskingEveryWorkload(t *testing.T) {
 			if diff := cmp.Diff(byAsking.Summary(), byClasses.Summary()); diff != "" {
 				t.Errorf("from %v to %v (-by asking +by classes):\n%s\n%s", before, after, diff, strings.Join(objects, "\n---\n"))
 			}
-			if byAsking.Verdict == "Safe" {
+			switch byAsking.Verdict {
+			case "Safe":
 				safe.Add(1)
-			} else if byAsking.Verdict == "Harmful" {
+			case "Harmful":
 				harmful.Add(1)
 			}
 		})

@@ -229,8 +229,8 @@ func TestAnUpdateWhoseSurgePodHasNoNodeDoesNotFit(t *testing.T) {
 	for _, object := range owned("ReplicaSet", "web-1", "", "1", fmt.Sprintf(apart, "web"), "a", "b")[1:] {
 		objects = append(objects, hashed(object))
 	}
-	for strategy, want := range map[string]string{"": "DoesNotFit", "strategy: {rollingUpdate: {maxUnavailable: 1}}, ": "Safe"} {
-		update := strings.Replace(deployment("web", 2, "1", fmt.Sprintf(apart, "web")), "selector:", strategy+"selector:", 1)
+	for strategy, want := range map[string]string{"{}": "DoesNotFit", "{rollingUpdate: {maxUnavailable: 1}}": "Safe"} {
+		update := strings.Replace(deployment("web", 2, "1", fmt.Sprintf(apart, "web")), "selector:", "strategy: "+strategy+", selector:", 1)
 		if report, _ := preview(t, write(t, "cluster.yaml", objects...), edit(t, "{}"), "--add", write(t, "add.yaml", update)); report.Candidates[0].Verdict != want {
 			t.Errorf("with %q, want %s: %+v", strategy, want, report.Candidates[0])
 		}

@@ -21,7 +21,7 @@ const (
 	// The revision must still pass its canary.
 	ApprovedRevisionAnnotation = GroupName + "/approved-revision"
 
-	// RehearsalAnnotation, set to Skip on a workload, a pod or a namespace, leaves its pods out of previews and rehearsals.
+	// RehearsalAnnotation leaves the pods of a workload or a namespace out of previews and rehearsals, if it is set to Skip.
 	RehearsalAnnotation = GroupName + "/rehearsal"
 
 	// BoundByCreatorAnnotation marks, in a snapshot, a pod whose creator set its nodeName.

@@ -240,7 +240,7 @@ func (v *view) lists() []list {
 	lists = append(lists, batches, list{"Disturbed, but no failure", v.groups(disturbed)})
 	for i, l := range lists {
 		if limit := 2 * v.rows; len(l.entries) > limit {
-			lists[i].entries = append(l.entries[:limit], fmt.Sprintf("And %s more. %s lists them all.", wording.Number(len(l.entries)-limit), v.quote("-o json")))
+			lists[i].entries = append(lists[i].entries[:limit], fmt.Sprintf("And %s more. %s lists them all.", wording.Number(len(l.entries)-limit), v.quote("-o json")))
 		}
 	}
 	return slices.DeleteFunc(lists, func(l list) bool { return len(l.entries) == 0 })

@@ -14,6 +14,7 @@ import (
 // Kind says how a workload makes its pods.
 type Kind int
 
+// The kinds of workloads.
 const (
 	// Replicated stands for a ReplicaSet, a ReplicationController, and any controller that is not known here.
 	Replicated Kind = iota

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// A candidate is too slow if it takes over SlowAnswer for a pod, and over slowFactor times as long as the baseline.
+	// SlowAnswer is too long for one pod, if it is also over slowFactor times as long as the baseline takes.
 	SlowAnswer = 500 * time.Millisecond
 	slowFactor = 10
 )

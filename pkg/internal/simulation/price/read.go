@@ -150,9 +150,10 @@ func parseTable(text string) (rules []Rule, err error) {
 var amount = regexp.MustCompile(`^(?:[A-Z]{0,3}\p{Sc}?)[\s\p{Zs}]*([0-9.,]+(?:[eE][-+]?[0-9]+)?)[\s\p{Zs}]*(?:\p{Sc}|[A-Z]{3})?$`)
 
 func parseRule(selector, hourly string) (Rule, error) {
-	if selector == "" {
+	switch selector {
+	case "":
 		return Rule{}, errors.New("the selector is empty; write * for all other nodes")
-	} else if selector == "*" {
+	case "*":
 		selector = ""
 	}
 	if _, err := labels.Parse(selector); err != nil {

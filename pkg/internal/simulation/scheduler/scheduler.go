@@ -55,6 +55,7 @@ func (d Description) Serves(profile string) bool { return slices.Contains(d.Prof
 // Kind is what a question asks for.
 type Kind int
 
+// The kinds of questions.
 const (
 	// Place binds the pod if a node has room. The caller must then put Answer.Bound into the store.
 	Place Kind = iota
