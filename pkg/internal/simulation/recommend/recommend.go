@@ -63,7 +63,7 @@ const (
 	// A config is worth an edit if it saves this much, with the spare nodes removed or by the nodes that a restart leaves in use.
 	leastSaving, leastSavingInUse = 0.02, 0.03
 	// checkTrials is the time that the checks of a result take, in trials of one candidate.
-	checkTrials, checkRepackTrials = 8, 3
+	checkTrials, checkRepackTrials = 7, 3
 	// podsASecond is a cautious guess at what a trial restarts. Larger clusters are searched on a sample.
 	podsASecond, leastTrials = 250, 10
 	leastSample              = 60
