@@ -14,6 +14,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/test/internal/figures"
 	"github.com/scheduler-operator/kube-scheduler-operator/test/internal/previews"
 	"github.com/scheduler-operator/kube-scheduler-operator/test/internal/sandbox"
@@ -31,11 +32,27 @@ func TestFiguresOfALargeRehearsal(t *testing.T) {
 	for round := range 3 {
 		spec := strings.Replace(keepOffSpare, "profiles:", fmt.Sprintf("parallelism: %d, profiles:", 16+round), 1)
 		start := time.Now()
-		c.wantRehearsalRejects(spec, fmt.Sprint("service-", workloads-1))
+		c.must(differs(1, c.wantRehearsalRejects(spec, fmt.Sprint("service-", workloads-1)).Status.Rehearsal.HarmedWorkloads))
 		times = append(times, time.Since(start))
 		c.awaitNoRehearsal()
 	}
 	figures.Report(fmt.Sprintf("saved to rejected, with %d nodes and %d pods in %d workloads", nodes, workloads*replicas, workloads), "%s", figures.Spread(times))
+
+	times = nil
+	for round := range 3 {
+		// Every workload but the last could use that node, so each is asked about.
+		spec := avoiding(fmt.Sprint("avoided-", round), "")
+		c.Kubectl("label", "node", previews.Node(1+round).Name, fmt.Sprint("avoided-", round, "=yes"))
+		start := time.Now()
+		c.must(c.replaceSpec(primary, spec))
+		c.commandSays("status --wait", 0, "found no harm to 15,000 pods in 1,500 workloads", "is in effect for new pods")
+		status := c.awaitConfirmed().Status
+		if status.Rehearsal.Verdict != v1alpha1.RehearsalSafe || status.History[0].Unproven {
+			t.Errorf("the rehearsal is %+v, and the history starts with %+v", status.Rehearsal, status.History[0])
+		}
+		times = append(times, status.History[0].FinishedAt.Sub(start))
+	}
+	figures.Report("a harmless addedAffinity saved to confirmed as Safe, in the same cluster", "%s", figures.Spread(times))
 }
 
 // addRunningWorkloads adds nodes without a kubelet, and ReplicaSets whose pods are on them. The last one selects the first node, by the label spare.
