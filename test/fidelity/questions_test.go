@@ -178,6 +178,7 @@ func (w *world) offer(pod *corev1.Pod, narrow func(accepted []string) []string) 
 
 // offerWrongNode first has upstream's filters judge a twin. If the pod's own profile accepts another node, the pod is steered there.
 func (w *world) offerWrongNode(pod *corev1.Pod) bool {
+	before := where(w.allPods(), bound)
 	other := w.createPod(pod.Namespace, twin(pod, w.probeOwner))
 	w.release(other)
 	w.answer(other, func() bool { return w.acceptedFor(other) != nil })
@@ -185,7 +186,6 @@ func (w *world) offerWrongNode(pod *corev1.Pod) bool {
 	suitable := w.acceptedFor(other)
 
 	var steered atomic.Bool
-	before := where(w.allPods(), bound)
 	placed := w.offer(pod, func(accepted []string) []string {
 		wrong := where(accepted, func(node string) bool { return !slices.Contains(suitable, node) })
 		if len(wrong) == 0 {
@@ -195,9 +195,9 @@ func (w *world) offerWrongNode(pod *corev1.Pod) bool {
 		return wrong[:1]
 	})
 	w.steer(pod, nil)
-	// A pod that has preempted others has met a cluster that its twin did not see.
-	preempted := slices.ContainsFunc(before, func(pod *corev1.Pod) bool { return w.current(pod) == nil })
-	if placed && steered.Load() && !preempted {
+	// If preemption or a rollout has taken others meanwhile, the pod has met a cluster that its twin did not see.
+	changed := slices.ContainsFunc(before, func(pod *corev1.Pod) bool { return w.current(pod) == nil })
+	if placed && steered.Load() && !changed {
 		w.misplaced = fmt.Sprintf("%s was bound to %s, and upstream's filters accept only %v", pod.Name, w.current(pod).Spec.NodeName, suitable)
 	}
 	return placed

@@ -186,7 +186,11 @@ func (w *world) addClaim(a *app) {
 		v := volume(a.name, "", "", "")
 		v.Labels, c.Spec.StorageClassName, c.Spec.VolumeName = map[string]string{zoneKey: cmp.Or(w.Nodes[0].Zone, "z1")}, new(""), v.Name
 		w.addVolume(v)
-		defer w.awaitVolume(v.Name, corev1.VolumeBound)
+		defer w.await("claim "+c.Name, func() bool {
+			return slices.ContainsFunc(w.claims(), func(now *corev1.PersistentVolumeClaim) bool {
+				return now.Name == c.Name && now.Status.Phase == corev1.ClaimBound
+			})
+		})
 	}
 	w.did(w.kube.CoreV1().PersistentVolumeClaims(a.namespace()).Create(w.ctx, c, metav1.CreateOptions{}))
 }
