@@ -112,13 +112,14 @@ func testPreemptionOff(_ *testing.T, c *cluster) {
 	})
 	c.step("and is a finding", func(t *testing.T, c *cluster) {
 		c.must(c.replaceSpec(picky, oneReplica))
+		// The stock scheduler may bind the victim's replacement too, which the kubelet then fails.
 		c.Eventually("the pod to preempt the other", func(context.Context) error {
-			return differs(true, strings.HasPrefix(strings.Join(c.podNamesWhere(corev1.NamespaceDefault, "spec.nodeName!="), ""), "vip-"))
+			return differs(true, strings.HasPrefix(strings.Join(c.podNamesWhere(corev1.NamespaceDefault, "status.phase=Running"), ""), "vip-"))
 		})
 		c.settled(picky, "StrandingPods=False", "Degraded=False")
 		c.Kubectl("scale", "deployment", "vip", "--namespace=default", "--replicas=0")
 		c.Eventually("the other pod to be back", func(context.Context) error {
-			return differs(true, strings.HasPrefix(strings.Join(c.podNamesWhere(corev1.NamespaceDefault, "spec.nodeName!="), ""), "filler-"))
+			return differs(true, strings.HasPrefix(strings.Join(c.podNamesWhere(corev1.NamespaceDefault, "status.phase=Running"), ""), "filler-"))
 		})
 		c.must(c.replaceSpec(picky, strings.Replace(withoutPreemption, "postFilter", "multiPoint", 1)))
 		found := c.awaitStopped(picky, harmfulReason).Status.Rehearsal
