@@ -59,6 +59,8 @@ func TestFiguresOfALargeRehearsal(t *testing.T) {
 func (c *cluster) addRunningWorkloads(nodes, workloads int, replicas int32) {
 	c.inBulk(nodes, func(ctx context.Context, i int) error {
 		node := previews.Node(i)
+		// These nodes have no kubelet, and without the label no rehearsal's pod goes there.
+		delete(node.Labels, "kubernetes.io/os")
 		if i == 0 {
 			node.Labels["spare"] = "yes"
 		}
