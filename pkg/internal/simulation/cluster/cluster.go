@@ -65,6 +65,9 @@ type Node struct {
 	size   price.Size
 }
 
+// SystemPriority is that of system-cluster-critical.
+const SystemPriority = 2_000_000_000
+
 // Pod is held encoded, which takes a fifth of the memory.
 type Pod struct {
 	Workload *Workload

@@ -10,16 +10,13 @@ import (
 
 var autoscalerName = regexp.MustCompile(`(^|-)(cluster-autoscaler|karpenter)($|-)`)
 
-// systemPriority is that of system-cluster-critical.
-const systemPriority = 2_000_000_000
-
 // findAutoscaler returns the workload of the node autoscaler, or its name if only the nodes show it. Others than
 // cluster-autoscaler call themselves plain "autoscaler" too, but do not run at a system priority.
 func findAutoscaler(c *cluster.Cluster) string {
 	for _, w := range c.Workloads {
 		name := path.Base(w.Name)
 		if w.Kind == cluster.Deployment && w.Healthy() > 0 && name != "cluster-autoscaler-operator" &&
-			(autoscalerName.MatchString(name) || name == "autoscaler" && w.Pods[0].Priority >= systemPriority) {
+			(autoscalerName.MatchString(name) || name == "autoscaler" && w.Pods[0].Priority >= cluster.SystemPriority) {
 			return w.Name
 		}
 	}

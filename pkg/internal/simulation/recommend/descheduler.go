@@ -21,8 +21,6 @@ const (
 	deschedulerRuns = 5
 	// mostThreshold keeps the policy off nodes that are as full as packing makes them.
 	mostThreshold = 70
-	// systemPriority is that of system-cluster-critical, from which on the descheduler evicts no pod.
-	systemPriority = 2_000_000_000
 )
 
 const policyFormat = `apiVersion: descheduler/v1alpha2
@@ -123,7 +121,7 @@ func (c *copyOfCluster) evictBelow(threshold int) (evicted int) {
 
 // evictable follows DefaultEvictor with nodeFit, and the plugin's own test of the fuller nodes' taints.
 func (c *copyOfCluster) evictable(p *cluster.Pod, fuller []*cluster.Node) bool {
-	if p.ComesWithNode() || p.Terminating || p.Workload.Kind == cluster.Bare || p.Priority >= systemPriority || p.Stays != "" || p.Obstacle != "" ||
+	if p.ComesWithNode() || p.Terminating || p.Workload.Kind == cluster.Bare || p.Priority >= cluster.SystemPriority || p.Stays != "" || p.Obstacle != "" ||
 		c.side.For(p.Profile) == nil || p.Anchor == snapshot.LocalStorageAnchor || c.budgets.Refuses(p) != "" {
 		return false
 	}
