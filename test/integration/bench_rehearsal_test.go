@@ -45,7 +45,7 @@ func TestFiguresOfALargeRehearsal(t *testing.T) {
 		c.Kubectl("label", "node", previews.Node(1+round).Name, fmt.Sprint("avoided-", round, "=yes"))
 		start := time.Now()
 		c.must(c.replaceSpec(primary, spec))
-		c.commandSays("status --wait", 0, "found no harm to 15,0", "is in effect for new pods")
+		c.commandSays("status --wait", 0, "found no harm to 15,003 pods in 1,503 workloads", "is in effect for new pods")
 		status := c.awaitConfirmed().Status
 		if status.Rehearsal.Verdict != v1alpha1.RehearsalSafe || status.History[0].Unproven {
 			t.Errorf("the rehearsal is %+v, and the history starts with %+v", status.Rehearsal, status.History[0])
