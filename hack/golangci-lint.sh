@@ -6,6 +6,8 @@ source hack/lib.sh
 
 version=2.12.2
 prefix=$CACHE/lint
+# Cached findings hold their checkout's path. From another checkout they would skip the exclusions and the nolint comments.
+export GOLANGCI_LINT_CACHE=$PWD/bin/lint-cache
 
 install() {
   find_conda >/dev/null && conda_install "$prefix" "golangci-lint=$version" && return
