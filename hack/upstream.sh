@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 source hack/lib.sh
 
 from_conda=(1.31.4 1.32.3 1.33.4 1.34.3)
-from_source=(1.35.4 1.36.3)
+from_source=(1.35.4 1.36.3 1.37.3)
 
 # build VERSION prints the path of that kube-scheduler.
 build() {

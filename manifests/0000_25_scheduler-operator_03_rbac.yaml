@@ -176,6 +176,15 @@ rules:
 - apiGroups: [""]
   resources: [pods]
   verbs: [delete]
+# In a release, its second replica is a copy of its own Deployment.
+- apiGroups: [apps]
+  resources: [deployments]
+  resourceNames: [kube-scheduler-operator]
+  verbs: [get]
+- apiGroups: [apps]
+  resources: [deployments]
+  resourceNames: [kube-scheduler-operator-second]
+  verbs: [create, patch, delete]
 # The rescuers.
 - apiGroups: [apps]
   resources: [daemonsets]

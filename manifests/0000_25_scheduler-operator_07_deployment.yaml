@@ -9,7 +9,8 @@ metadata:
   labels:
     app: kube-scheduler-operator
 spec:
-  replicas: 2
+  # A single-node cluster installs this too. Elsewhere the operator adds a second replica, in a Deployment of its own.
+  replicas: 1
   revisionHistoryLimit: 2
   strategy:
     type: RollingUpdate

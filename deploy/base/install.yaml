@@ -4054,6 +4054,24 @@ rules:
   - delete
 - apiGroups:
   - apps
+  resourceNames:
+  - kube-scheduler-operator
+  resources:
+  - deployments
+  verbs:
+  - get
+- apiGroups:
+  - apps
+  resourceNames:
+  - kube-scheduler-operator-second
+  resources:
+  - deployments
+  verbs:
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - apps
   resources:
   - daemonsets
   verbs:

@@ -13,6 +13,7 @@ import (
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/visibility/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/schedconfig"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
 )
 
 // view is what one request sees: the pods, and the scheduler names that configs provide.
@@ -36,7 +37,7 @@ func (v view) serves(scheduler string) bool {
 }
 
 func (v view) knows(scheduler string) bool {
-	return scheduler == corev1.DefaultSchedulerName || v.serves(scheduler)
+	return podinfo.IsDefaultScheduler(scheduler) || v.serves(scheduler)
 }
 
 // namedStatus is the content of a ClusterQueue or a LocalQueue.

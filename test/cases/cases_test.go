@@ -75,7 +75,7 @@ func TestVerdictsOnWholeInputs(t *testing.T) {
 }
 
 func TestOurExamplesDrawNoWarning(t *testing.T) {
-	for _, version := range []string{"1.31.4", "1.36.3"} {
+	for _, version := range []string{"1.31.4", "1.37.3"} {
 		if code, _, stderr := run("", "validate", "--strict", "--kubernetes-version", version, "../../examples"); code != 0 {
 			t.Errorf("on %s: exit code %d:\n%s", version, code, stderr)
 		}

@@ -87,3 +87,12 @@ func TestConvertFindsThePreset(t *testing.T) {
 		t.Errorf("(-want +got):\n%s", cmp.Diff(want, got))
 	}
 }
+
+func TestConvertPrintsEachAlternativeOfAFile(t *testing.T) {
+	const fit = "profiles: [{pluginConfig: [{name: NodeResourcesFit, args: {scoringStrategy: {type: MostAllocated}}}]}]\n"
+	code, stdout, stderr := run(fit+"---\nparallelism: 8\n", "convert", "-")
+	first, second, _ := strings.Cut(stdout, "---\n")
+	if code != 0 || !strings.Contains(first, "document 1") || !strings.Contains(second, "parallelism: 8") || !strings.Contains(stderr, "2 alternatives") {
+		t.Errorf("exit code %d, and:\n%s%s", code, stdout, stderr)
+	}
+}

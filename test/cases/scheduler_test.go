@@ -62,12 +62,12 @@ func candidates(t *testing.T) map[string]string {
 	}
 
 	cases := allCases(t)
-	for plugin := range strings.FieldsSeq(`DefaultBinder DefaultPreemption DynamicResources GangScheduling ImageLocality InterPodAffinity
+	for plugin := range strings.FieldsSeq(`DefaultBinder DefaultPreemption DeferredPodScheduling DynamicResources GangScheduling ImageLocality InterPodAffinity
 		NodeAffinity NodeDeclaredFeatures NodeName NodePorts NodeResourcesBalancedAllocation NodeResourcesFit NodeUnschedulable
 		NodeVolumeLimits PodGroupPodsCount PodTopologySpread PrioritySort SchedulingGates TaintToleration
 		TopologyPlacementGenerator VolumeBinding VolumeRestrictions VolumeZone`) {
 		for point := range strings.FieldsSeq(`multiPoint preEnqueue queueSort preFilter filter postFilter preScore score reserve permit
-			preBind bind postBind placementGenerate placementScore`) {
+			preBind bind postBind placementGenerate placementScore podGroupPostFilter`) {
 			files[plugin+" at "+point] = plugins(point + ": {enabled: [{name: " + plugin + "}]}")
 		}
 		cases["no "+plugin] = testCase{file: plugins("multiPoint: {disabled: [{name: " + plugin + "}]}")}

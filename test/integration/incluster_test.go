@@ -42,6 +42,7 @@ func TestPreviewInCluster(t *testing.T) {
 		{"each file gets its verdict, and the pod only reads", testInClusterVerdicts},
 		{"a what-if reaches the pod", testInClusterWhatIf},
 		{"a drill runs in the pod", testInClusterDrill},
+		{"explain runs in the pod, and gets the scores from its log", testInClusterExplain},
 		{"a custom image has its Secret and no token", testInClusterCustomImage},
 		{"a scheduler that cannot run is named", testInClusterBrokenImages},
 		{"a rehearsal that runs out of memory or is interrupted says so", testInClusterInterruptions},
@@ -74,6 +75,14 @@ func testInClusterVerdicts(t *testing.T, c *cluster) {
 
 func testInClusterDrill(_ *testing.T, c *cluster) {
 	c.commandSays("drill outage --in-cluster --nodes pool=gpu", 1, "Down", "ml/Deployment/infer")
+}
+
+func testInClusterExplain(_ *testing.T, c *cluster) {
+	placed := c.Kubectl("get", "pods", "--namespace=shop", "--field-selector=status.phase=Running", "--output=jsonpath={.items[0].metadata.name}")
+	c.commandSays("explain --in-cluster --namespace shop "+placed, 0, "(its own)", "NodeResourcesFit")
+	c.ApplyYAML("{apiVersion: v1, kind: Pod, metadata: {name: picky, namespace: shop}, spec: {nodeSelector: {disk: none}, containers: [{name: c, image: example.com/app}]}}")
+	c.commandSays("explain --in-cluster --namespace shop picky", 0, "remove disk=none from the nodeSelector")
+	c.Kubectl("delete", "pod", "picky", "--namespace=shop")
 }
 
 func testInClusterWhatIf(_ *testing.T, c *cluster) {

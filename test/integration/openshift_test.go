@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -98,6 +99,7 @@ func TestWithOpenShiftsAPIs(t *testing.T) {
 		c.Kubectl("delete", "clusteroperator", "scheduler", "--wait=false")
 		awaitOutput(c, healthy, reported...)
 	})
+	c.step("the operator has a second replica only where there is a second control-plane node", testSecondReplica)
 	c.step("oc adm inspect collects all that is ours", testInspect)
 	c.step("an invalid primary degrades it, and blocks an upgrade", func(_ *testing.T, c *cluster) {
 		c.edit("cluster", "{secretMounts: [missing]}")
@@ -109,6 +111,27 @@ func TestWithOpenShiftsAPIs(t *testing.T) {
 		c.Kubectl("delete", "ksoc", primary)
 		awaitOutput(c, "Available=False", reported...)
 	})
+}
+
+func testSecondReplica(_ *testing.T, c *cluster) {
+	const namespace, first, role = "--namespace=" + sandbox.OperatorNamespace, "kube-scheduler-operator", "node-role.kubernetes.io/control-plane"
+	awaitImages := func(want string) {
+		c.Eventually("the operator's Deployments to run "+want, func(context.Context) error {
+			return differs(want, c.Kubectl("get", "deployments", namespace, "--output=jsonpath={.items[*].spec.template.spec.containers[0].image}"))
+		})
+	}
+	nodes := strings.Fields(c.Kubectl("get", "nodes", "--selector="+role, "--output=name"))
+	c.Kubectl("delete", "deployment", first, namespace, "--ignore-not-found")
+	c.Kubectl("create", "deployment", first, namespace, "--image=example.com/old")
+	awaitImages("example.com/old example.com/old")
+	c.Kubectl("set", "image", "deployment/"+first, namespace, "*=example.com/new")
+	awaitImages("example.com/new example.com/new")
+	c.Kubectl(slices.Concat([]string{"label"}, nodes[1:], []string{role + "-"})...)
+	awaitImages("example.com/new")
+	c.Kubectl(slices.Concat([]string{"label"}, nodes[1:], []string{role + "="})...)
+	awaitImages("example.com/new example.com/new")
+	c.Kubectl("scale", "deployment", first, namespace, "--replicas=0")
+	awaitImages("example.com/new")
 }
 
 func hostedLease(renewed time.Time) string {

@@ -60,6 +60,7 @@ func TestPodsThatRulesSendToASecondary(t *testing.T) {
 		}
 		c.wantMessage(raised, "StrandingPods", "default/Deployment/late", "the default scheduler would place them")
 		c.commandSays("status "+picky, 0, "Pod rules have sent pods of default/Deployment/late")
+		c.commandSays("rollback "+picky, 1, "delete ClusterPodAssignmentRule hopeless, ClusterPodAssignmentRule late", "kubectl delete ksoc "+picky)
 	})
 	c.step("are no longer reported once they are gone", func(_ *testing.T, c *cluster) {
 		c.Kubectl("delete", "deployments", "--all", "--namespace=default", "--cascade=foreground")

@@ -52,6 +52,8 @@ func TestTheChartGivesWhatTheCommandPrints(t *testing.T) {
 		"--scheduler-repository example.com/s --image-pull-secret a,b --skip-kube-system --monitoring watch/prom": `schedulerRepository: example.com/s
 imagePullSecrets: [a, b]
 skipKubeSystem: true
+enabled: true
+global: {team: a}
 monitoring: {enabled: true, serviceAccount: {namespace: watch, name: prom}}`,
 	} {
 		chart, err := helmTemplate(t, chartDir, chartImage+values)

@@ -92,7 +92,7 @@ func TestExplainNamesTheObstacleAndAChangeThatPlacesThePod(t *testing.T) {
 			[]string{"lower the pod's request for cpu from 3 to 2500m", "make the required pod anti-affinity a preference"},
 		},
 		"anti-affinity, in the scheduler's words": {
-			pod("new-0", "", "1", "nodeSelector: {pool: a}, "+apart), "a", "the scheduler says: node(s) didn't match pod anti-affinity rules\n",
+			pod("new-0", "", "1", "nodeSelector: {pool: a}, "+apart), "a", "the scheduler says: node(s) didn't match pod anti-affinity rules, because of pod default/old-0\n",
 			[]string{"make the required pod anti-affinity a preference"},
 		},
 		"spreading, which a pinned copy would pass": {
@@ -151,6 +151,88 @@ func TestExplainSaysSoWhenThereIsNothingToChange(t *testing.T) {
 			out := explainText(t, []string{node("a", "pool: a"), node("b", "pool: b"), test.pod}, append(test.args, "new-0")...)
 			if !strings.Contains(out, test.want) || strings.Contains(out, "\x1b") {
 				t.Errorf("want %q in:\n%s", test.want, out)
+			}
+		})
+	}
+}
+
+func TestExplainLeadsWithTheCauseAndTheUsualFix(t *testing.T) {
+	const (
+		zone  = "topology.kubernetes.io/zone"
+		port  = "{name: c, image: example.com/app, ports: [{containerPort: 80, hostPort: 80}]}"
+		apart = "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/os, labelSelector: {matchLabels: {app: a}}}]}}"
+		onA   = "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchFields: [{key: metadata.name, operator: In, values: [a]}]}]}}}"
+		data  = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {volumeName: disk}, status: {phase: Bound}}\n---\n" +
+			"{apiVersion: v1, kind: PersistentVolume, metadata: {name: disk}, spec: {nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: " +
+			"[{key: " + zone + ", operator: In, values: [two]}]}]}}}}"
+		class = "{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: agents}, value: 1000}"
+	)
+	revision := func(name, hash, on string) string {
+		return strings.Replace(pod(name, on, "3", ""), "{app: a}", "{app: a, pod-template-hash: "+hash+"}", 1)
+	}
+	holder := func(name, on, more string) string {
+		return fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {name: %s}, spec: {nodeName: %s, %s}}", name, on, more)
+	}
+	daemon := strings.Replace(pod("logs-0", "", "2", onA), "ReplicaSet", "DaemonSet", 1)
+	recorded := strings.TrimSuffix(pod("new-0", "", "1", ""), "}") + ", status: {conditions: [{type: PodScheduled, status: 'False', message: '0/3 nodes are available: 3 Rack is hot.'}]}}"
+	for name, test := range map[string]struct {
+		objects []string
+		pod     string
+		// first is in the first line, then is what follows it in order, and never is nowhere.
+		first, never string
+		then         []string
+	}{
+		"a database whose zone is full": {
+			objects: []string{data, pod("full-0", "b", "3500m", ""), pod("db-0", "", "2", "volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]")},
+			pod:     "db-0", first: zone + " In (two); there, on b: too little cpu", never: "tolerate the taint",
+			then: []string{"one more node like b, in pool b and zone two", "lower the pod's request"},
+		},
+		"a host port": {
+			objects: []string{holder("lb-a", "a", "containers: ["+port+"]"), holder("lb-b", "b", "containers: ["+port+"]"), barePod("containers: [" + port + "]")},
+			pod:     "new-0", first: "host port 80 is in use by pods default/lb-a, default/lb-b",
+		},
+		"an init container that is no sidecar holds no port": {
+			objects: []string{
+				holder("lb-a", "a", "containers: ["+port+"]"), barePod("nodeSelector: {pool: a}, containers: [" + port + "]"),
+				holder("done", "a", "containers: [{name: d}], initContainers: ["+strings.Replace(port, "{", "{restartPolicy: OnFailure, ", 1)+"]"),
+			},
+			pod: "new-0", first: "in use by pod default/lb-a.",
+		},
+		"another pod's anti-affinity": {
+			objects: []string{holder("loner", "a", "containers: [{name: c}], "+apart), pod("new-0", "", "1", "")}, pod: "new-0", first: "because of pod default/loner",
+		},
+		"a DaemonSet on a full node": {
+			objects: []string{pod("full-0", "a", "3", ""), daemon}, pod: "logs-0", first: "on a: too little cpu", never: "one more node",
+			then: []string{"priority class system-node-critical, with which it preempts pod default/full-0", "lower the pod's request"},
+		},
+		"a DaemonSet takes the lowest class that helps": {
+			objects: []string{class, pod("full-0", "a", "3", ""), daemon}, pod: "logs-0", then: []string{"priorityClassName: agents"},
+		},
+		"a surge pod": {
+			objects: []string{revision("web-old-0", "old", "a"), revision("web-old-1", "old", "b"), revision("web-new-0", "new", "")},
+			pod:     "web-new-0", first: "too little cpu", then: []string{"remove an old pod first", "into default/Deployment/web:", "maxUnavailable: 1", "one more node"},
+		},
+		"one more replica is no surge pod": {
+			objects: []string{revision("web-old-0", "old", "a"), revision("web-old-1", "old", "b"), revision("web-old-2", "old", "")},
+			pod:     "web-old-2", then: []string{"one more node"}, never: "maxUnavailable",
+		},
+		"the copy disagrees with the pod": {objects: []string{recorded}, pod: "new-0", first: "would fit now", then: []string{"3 Rack is hot"}},
+		"GKE's scheduler is the default one": {
+			objects: []string{pod("old-0", "a", "2", "schedulerName: "+gke), pod("new-0", "", "1", "schedulerName: "+gke)},
+			pod:     "new-0", first: "(assumed GKE packing) chooses a",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			const linux = "kubernetes.io/os: linux, "
+			gpu := strings.Replace(gpuNode, "labels: {", "labels: {"+linux+zone+": two, ", 1)
+			out := explainText(t, append(test.objects, node("a", linux+"pool: a, "+zone+": one"), node("b", linux+"pool: b, "+zone+": two"), gpu), test.pod)
+			first, rest, _ := strings.Cut(out, "\n")
+			found := strings.Contains(first, test.first)
+			for i := 0; found && i < len(test.then); i++ {
+				_, rest, found = strings.Cut(rest, test.then[i])
+			}
+			if !found || test.never != "" && strings.Contains(out, test.never) {
+				t.Errorf("want %q, then %q, and never %q in:\n%s", test.first, test.then, test.never, out)
 			}
 		})
 	}

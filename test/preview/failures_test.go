@@ -104,9 +104,9 @@ func TestTheSchedulerComesFromUpstreamsImageOnly(t *testing.T) {
 		t.Errorf("with a custom image: %+v", got)
 	}
 	snapshot := write(t, "cluster.yaml", node("a", ""), pod("new-0", "", "1", ""))
-	for command, hasInCluster := range map[string]bool{"preview " + edit(t, "{}"): true, "explain new-0": false} {
+	for _, command := range []string{"preview " + edit(t, "{}"), "explain new-0"} {
 		got := run(t, append(strings.Fields(command), "--snapshot", snapshot, "--scheduler-repository", repository+"-absent")...)
-		if !strings.Contains(got.Stderr, "--scheduler-binary") || strings.Contains(got.Stderr, "--in-cluster") != hasInCluster {
+		if !strings.Contains(got.Stderr, "--scheduler-binary") || !strings.Contains(got.Stderr, "--in-cluster") {
 			t.Errorf("without the image, %s should name the flags that it has: %+v", command, got)
 		}
 	}

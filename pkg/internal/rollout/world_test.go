@@ -18,6 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/utils/ptr"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
@@ -62,7 +63,7 @@ func newWorld(t *testing.T) *world {
 		Refusals:      map[string]error{},
 		Activity:      Activity{Since: w.now, LastAttempt: map[string]time.Time{}},
 	}
-	w.Default, _ = revisions.Compile(w.Config, revisions.Offline(nil))
+	w.Default, _ = revisions.Compile(w.Config, revisions.Offline(releasedVersion))
 	w.rehearsed = func(Rehearsal) *v1alpha1.Rehearsal { return &v1alpha1.Rehearsal{Verdict: v1alpha1.RehearsalSafe} }
 	return w
 }
@@ -241,7 +242,7 @@ func typo(w *world) {
 
 func (w *world) compile() {
 	w.Config.Generation++
-	w.Requested, w.Problems = revisions.Compile(w.Config, revisions.Offline(nil))
+	w.Requested, w.Problems = revisions.Compile(w.Config, revisions.Offline(releasedVersion))
 }
 
 // wait lets time pass, in which a holder renews its lease.
@@ -449,3 +450,6 @@ func ifAlone(w *world) {
 	w.Config.Spec.Takeover = v1alpha1.TakeoverIfAlone
 	w.compile()
 }
+
+// releasedVersion gives the revisions the IDs that testdata/released-statuses.yaml has.
+var releasedVersion = version.MustParseGeneric("1.36.3")

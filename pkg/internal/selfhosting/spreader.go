@@ -121,18 +121,18 @@ const (
 	firstPause, longestPause = 30 * time.Second, time.Hour
 )
 
-// movable returns a pod that does not lead, provided that all are ready and of one ReplicaSet.
+// movable returns a pod that does not lead, provided that all are ready and of one template.
 func movable(pods []*corev1.Pod, leader string) (found *corev1.Pod) {
 	var set string
 	for _, pod := range pods {
 		switch {
 		case !podinfo.IsReplica(pod):
-		case !podinfo.Ready(pod) || set != "" && set != pod.GenerateName:
+		case !podinfo.Ready(pod) || set != "" && set != podinfo.TemplateOf(pod):
 			return nil
 		case pod.Name == leader:
-			set = pod.GenerateName
+			set = podinfo.TemplateOf(pod)
 		default:
-			set, found = pod.GenerateName, pod
+			set, found = podinfo.TemplateOf(pod), pod
 		}
 	}
 	return found

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/apiserver"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/cluster"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/scheduler"
@@ -78,8 +79,11 @@ func Start(ctx context.Context, setup Setup, added ...runtime.Object) (*Simulati
 		}
 		s.Processes = append(s.Processes, scheduler.NewProcess(ctx, description, store, server.Clients[n], launch))
 	}
-	custom := slices.ContainsFunc(setup.Schedulers, func(d scheduler.Description) bool { return d.Custom })
-	if s.Cluster, err = cluster.Load(ctx, store, setup.Source, cluster.LoadOptions{Added: added, WholePods: custom}); err != nil {
+	options := cluster.LoadOptions{Added: added}
+	for _, d := range setup.Schedulers {
+		options.WholePods, options.ServesGKE = options.WholePods || d.Custom, options.ServesGKE || d.Serves(podinfo.GKEScheduler)
+	}
+	if s.Cluster, err = cluster.Load(ctx, store, setup.Source, options); err != nil {
 		s.Close()
 		return nil, fmt.Errorf("reading the cluster: %w", err)
 	}

@@ -154,10 +154,8 @@ func (r *rehearsal) run(ctx context.Context) (result *report.Report, err error) 
 func label(side session.Side) string { return side.Schedulers[0].Describe().Label }
 
 // notes say what a verdict has had to assume.
-func (r *rehearsal) notes(v *verdict) (notes []string) {
-	if len(r.Unread) > 0 {
-		notes = append(notes, fmt.Sprintf("You may not list %s, so they were left out.", wording.Series(r.Unread)))
-	}
+func (r *rehearsal) notes(v *verdict) []string {
+	notes := r.Assumptions()
 	if len(v.unseen) > 0 {
 		notes = append(notes, fmt.Sprintf("No running pod shows what webhooks add to the pods of %s, such as %s. The templates were used as they are.",
 			wording.Count(len(v.unseen), "workload"), v.unseen[0]))

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -16,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/kubernetes/scheme"
 	kjson "sigs.k8s.io/json"
+	"sigs.k8s.io/yaml"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/guard"
 )
@@ -68,6 +71,9 @@ func (s *scanner) decode(one item, implied schema.GroupVersionKind) error {
 		return nil
 	}
 	object, err := unmarshal(kind, data, s.strict)
+	if _, mistyped := errors.AsType[*json.UnmarshalTypeError](err); mistyped && !s.strict && guard.Quantities(data, object) == nil && onlyLacksQuotes(kind, data, object) {
+		err = nil
+	}
 	switch {
 	case err == nil:
 		return s.accept(stated, object)
@@ -106,6 +112,20 @@ func (s *scanner) accept(stated schema.GroupVersionKind, object apiObject) error
 	s.previous, s.found = kind, true
 	object.GetObjectKind().SetGroupVersionKind(kind)
 	return s.use(kind, object)
+}
+
+// onlyLacksQuotes says whether all that could not be read into an object is text that looks like a number or a boolean, in
+// fields that no scheduler reads. Sanitisers leave such values, as a machineID of zeros. In a label, 010 or yes would be misread.
+func onlyLacksQuotes(kind schema.GroupVersionKind, data []byte, object apiObject) bool {
+	lenient, err := scheme.Scheme.New(kind)
+	whole, ok := lenient.(apiObject)
+	if err != nil || !ok || yaml.Unmarshal(data, whole) != nil {
+		return false
+	}
+	partial, _ := object.DeepCopyObject().(apiObject)
+	trim(whole)
+	trim(partial)
+	return equality.Semantic.DeepEqual(whole, partial)
 }
 
 // unmarshal reads JSON as an object of a kind, whichever it states.

@@ -89,6 +89,13 @@ func (f *Files) matchOwners() error {
 	if len(f.ownership.uids) == 0 {
 		return nil
 	}
+	if f.ownership.findShared() {
+		for kind, objects := range f.kinds {
+			for key := range objects {
+				f.ownership.unsure[identity{kind, key.Namespace, key.Name}] = true
+			}
+		}
+	}
 	for id := range f.ownership.unsure {
 		key := types.NamespacedName{Namespace: id.namespace, Name: id.name}
 		stored := f.kinds[id.kind][key]

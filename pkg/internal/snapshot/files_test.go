@@ -77,6 +77,23 @@ func TestAnOwnerMatchesWhicheverSideLacksTheUID(t *testing.T) {
 	}
 }
 
+func TestObjectsThatShareAUIDGetTheirOwn(t *testing.T) {
+	const pod = `{"apiVersion":"v1","kind":"Pod","spec":{"containers":[{}]},"metadata":{"name":%q,"uid":"0",
+"ownerReferences":[{"apiVersion":"apps/v1","kind":"ReplicaSet","name":"set","controller":true,"uid":"0"}]}}`
+	files := openText(t, fmt.Sprintf(pod, "a")+fmt.Sprintf(pod, "b")+`
+{"apiVersion":"apps/v1","kind":"ReplicaSet","metadata":{"name":"set","uid":"0"}}
+{"apiVersion":"v1","kind":"PersistentVolumeClaim","metadata":{"name":"data","uid":"0"}}
+{"apiVersion":"v1","kind":"PersistentVolume","metadata":{"name":"disk","uid":"own"},"spec":{"claimRef":{"namespace":"default","name":"data","uid":"0"}}}`)
+	pods, set := objectsOf(t, files, "v1", "Pod"), objectsOf(t, files, "apps/v1", "ReplicaSet")[0]
+	if pods[0].GetUID() == pods[1].GetUID() || !metav1.IsControlledBy(pods[0], set) || !metav1.IsControlledBy(pods[1], set) {
+		t.Errorf("got %v, and their owner %s", pods, set.GetUID())
+	}
+	volume, claim := objectsOf(t, files, "v1", "PersistentVolume")[0].(*corev1.PersistentVolume), objectsOf(t, files, "v1", "PersistentVolumeClaim")[0]
+	if volume.UID != "own" || volume.Spec.ClaimRef.UID != claim.GetUID() {
+		t.Errorf("got %v, and its claim %s", volume, claim.GetUID())
+	}
+}
+
 func TestTheVersionIsTheRecordedOneOrTheNewestKubelets(t *testing.T) {
 	node := func(kubelet string) string {
 		return fmt.Sprintf(`{"apiVersion":"v1","kind":"Node","metadata":{"name":%q},"status":{"nodeInfo":{"kubeletVersion":%[1]q}}}`, kubelet)

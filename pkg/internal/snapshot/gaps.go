@@ -68,8 +68,8 @@ func (s *signs) noteSkipped(folder, path string, head []byte) {
 	// A support bundle has such a file for each request that failed.
 	failed, isErrors := strings.CutSuffix(path, "-errors.json")
 	switch {
-	case archiveName.MatchString(path) && (packedName.MatchString(path) || !amongLogs.MatchString(within)):
-		s.addf("The archive %s was skipped; unpack it, or remove it from the folder.", path)
+	case archiveName.MatchString(path) && !isData(path) && (packedName.MatchString(path) || !amongLogs.MatchString(within)):
+		s.addf("The archive %s was skipped; unpack it, name it with a --snapshot of its own, or remove it from the folder.", path)
 	case isErrors && !kindNamed(failed).Empty() && slices.Contains(head, '"'):
 		s.addf("The file %s says that some %s could not be collected.", path, resourceOf(kindNamed(failed)).Resource)
 	}

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"encoding/json"
 	"path/filepath"
 	"strings"
@@ -20,6 +21,10 @@ func kindNamed(path string) schema.GroupVersionKind {
 		return k.version != "" && (resource == name || resource == abbreviations[name])
 	})
 	return k.groupVersionKind()
+}
+
+func kindOfPath(path string) schema.GroupVersionKind {
+	return cmp.Or(kindNamed(path), kindNamed(filepath.Dir(path)))
 }
 
 // guessKind goes by an object's shape, or else by its file's path. The kind is empty if neither tells.

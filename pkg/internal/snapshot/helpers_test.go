@@ -1,8 +1,12 @@
 package snapshot
 
 import (
+	"archive/tar"
+	"compress/gzip"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -78,4 +82,23 @@ func wantError(t *testing.T, err error, text string) {
 	if err == nil || !strings.Contains(err.Error(), text) {
 		t.Errorf("got the error %v, want one with %q", err, text)
 	}
+}
+
+func gzipped(text string) string {
+	var packed strings.Builder
+	writer := gzip.NewWriter(&packed)
+	must(writer.Write([]byte(text)))
+	must(0, writer.Close())
+	return packed.String()
+}
+
+func tarred(files map[string]string) string {
+	var archive strings.Builder
+	writer := tar.NewWriter(&archive)
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		must(0, writer.WriteHeader(&tar.Header{Name: name, Size: int64(len(files[name]))}))
+		must(writer.Write([]byte(files[name])))
+	}
+	must(0, writer.Close())
+	return archive.String()
 }

@@ -2,16 +2,11 @@ package snapshot
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"regexp"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -21,7 +16,7 @@ import (
 
 var errNoObjects = errors.New("holds no Kubernetes objects")
 
-// Open reads a cluster from files, from folders, and from stdin for "-".
+// Open reads a cluster from files, folders and archives, and from stdin for "-".
 func Open(ctx context.Context, paths []string, stdin io.Reader) (*Files, error) {
 	files := newFiles()
 	r := newReader(ctx, stdin, files.add)
@@ -57,6 +52,8 @@ type reader struct {
 	stdin  io.Reader
 	use    func(schema.GroupVersionKind, apiObject) error
 	strict bool
+	// amongOthers is true while the files of a folder or an archive are read, which nobody has chosen one by one.
+	amongOthers bool
 
 	left          int64
 	yaml          guard.YAML
@@ -68,8 +65,17 @@ func newReader(ctx context.Context, stdin io.Reader, use func(schema.GroupVersio
 	return &reader{ctx: ctx, stdin: stdin, use: use, left: MaxBytes, yaml: guard.YAML{AliasMiB: maxAliasMiB}}
 }
 
+// readFile takes a tar archive for a folder, unless it is to hold manifests.
 func (r *reader) readFile(path string) error {
-	return r.describe(path, r.read(path, func([]byte) bool { return true }))
+	var within error
+	err := r.open(path, func(file *bufio.Reader, size int64) error {
+		if isTar(file) && !r.strict {
+			within = r.readArchive(path, file)
+			return nil
+		}
+		return r.read(path, file, size, func([]byte) bool { return true })
+	})
+	return cmp.Or(within, r.describe(path, err))
 }
 
 func (r *reader) describe(path string, err error) error {
@@ -86,28 +92,43 @@ func nameOf(path string) string {
 	return path
 }
 
-// read scans a file, if its start is wanted.
-func (r *reader) read(path string, wanted func(head []byte) bool) error {
+// open hands over a file, unpacked if it is compressed.
+func (r *reader) open(path string, use func(file *bufio.Reader, size int64) error) error {
 	return input.Open(r.ctx, path, r.stdin, func(file io.Reader, size int64) error {
-		left := r.left
-		raw := bufio.NewReaderSize(meter{r.ctx, file, &left, errTooLarge}, bufferBytes)
-		text := bufio.NewReaderSize(input.Text(raw), bufferBytes)
-		switch head, err := headOf(text); {
-		case err != nil:
+		plain, err := unpacked(file)
+		if err != nil {
 			return err
-		case !wanted(head):
-			return errNoObjects
-		case size > r.left:
-			return errTooLarge
 		}
-		err := r.scan(path, text)
-		r.left = left
-		return err
+		return use(plain, size)
 	})
 }
 
+// read scans a file, if its start is wanted. It has at least size bytes.
+func (r *reader) read(path string, file io.Reader, size int64, wanted func(head []byte) bool) error {
+	left := r.left
+	text := bufio.NewReaderSize(input.Text(meter{r.ctx, file, &left, errTooLarge}), bufferBytes)
+	switch head, err := headOf(text); {
+	case err != nil:
+		return err
+	case !wanted(head):
+		return errNoObjects
+	case size > r.left:
+		return errTooLarge
+	}
+	kinds := &kindSurvey{}
+	surveyed := bufio.NewReaderSize(io.TeeReader(text, kinds), bufferBytes)
+	err := r.scan(path, surveyed)
+	if err != nil && r.amongOthers && !kinds.surelyNeeded && kindOfPath(path).Empty() {
+		if _, rest := io.Copy(io.Discard, surveyed); rest == nil && kinds.needless() {
+			err = errNoObjects
+		}
+	}
+	r.left = left
+	return err
+}
+
 func (r *reader) scan(path string, text *bufio.Reader) error {
-	s := &scanner{ctx: r.ctx, use: r.use, strict: r.strict, file: nameOf(path), signs: &r.signs, yaml: &r.yaml, named: cmp.Or(kindNamed(path), kindNamed(filepath.Dir(path)))}
+	s := &scanner{ctx: r.ctx, use: r.use, strict: r.strict, file: nameOf(path), signs: &r.signs, yaml: &r.yaml, named: kindOfPath(path)}
 	if err := s.scan(text); err != nil {
 		return err
 	}
@@ -116,46 +137,4 @@ func (r *reader) scan(path string, text *bufio.Reader) error {
 		return errNoObjects
 	}
 	return nil
-}
-
-var (
-	logName = regexp.MustCompile(`(?i)(^logs\.txt|\.log)($|[.-])`)
-	// vitalName is that of a file that cannot be anything but nodes or pods.
-	vitalName = regexp.MustCompile(`(?i)^(nodes|pods)\.(json|ya?ml)(\.gz)?$`)
-
-	mentionsObjects   = regexp.MustCompile(`"apiVersion"\s*:|"metadata"\s*:\s*\{\s*"(name|annotations|creationTimestamp)"|"kind"\s*:\s*"\w*List"|(?m)^[ -]*apiVersion:|^kind: *\w*List`)
-	startsWithObjects = regexp.MustCompile(`\A(\s|#.*\n|[-\[{])*("kind"\s*:\s*"\w+",\s*|kind:\s*\w+\s*)?"?apiVersion"?\s*:`)
-)
-
-func (r *reader) readFolder(folder, root string) error {
-	found := false
-	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return r.describe(path, err)
-		}
-		name := entry.Name()
-		isData := input.DataName.MatchString(name)
-		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() || !isData && (err != nil || logName.MatchString(name)) {
-			return r.ctx.Err()
-		}
-		var head []byte
-		empty := false
-		err = r.read(path, func(start []byte) bool {
-			empty, head = len(start) == 0, bytes.Clone(start[:min(len(start), 4096)])
-			return vitalName.MatchString(name) || isData && mentionsObjects.Match(head) || startsWithObjects.Match(head)
-		})
-		switch {
-		case empty && vitalName.MatchString(name):
-			err = fmt.Errorf("%w: it is empty", errCutShort)
-		case errors.Is(err, errNoObjects) && !vitalName.MatchString(name):
-			r.signs.noteSkipped(folder, path, head)
-			return r.ctx.Err()
-		}
-		found = true
-		return r.describe(path, err)
-	})
-	if err == nil && !found {
-		return r.describe(folder, errNoObjects)
-	}
-	return err
 }

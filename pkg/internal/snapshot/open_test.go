@@ -38,27 +38,32 @@ func asPowerShellSaves(text string) string {
 
 // forms all hold the same node and pod.
 var forms = map[string]string{
-	"a JSON List":                     listJSON,
-	"a YAML List":                     asYAML(listJSON),
-	"a YAML List with indented items": "kind: List # all\napiVersion: v1\nitems: # two\n\n  - " + nodeJSON + "\n# next\n  - " + podJSON,
-	"a JSON array":                    "[" + nodeJSON + "," + podJSON + "]",
-	"a YAML sequence":                 asYAML("[" + nodeJSON + "," + podJSON + "]"),
-	"concatenated JSON":               nodeJSON + podJSON,
-	"YAML documents":                  "%YAML 1.1\n---\n" + asYAML(nodeJSON) + "...\n--- # pod\n" + asYAML(podJSON) + "---\n",
-	"YAML appended without a marker":  asYAML(nodeList) + asYAML(podList),
-	"YAML in braces":                  `{apiVersion: v1, kind: List, items: [` + nodeJSON + `,` + podJSON + `]}`,
-	"JSON documents under a comment":  "# prod\n" + nodeJSON + "\n---\n" + podJSON + " # last\n",
-	"typed lists":                     nodeList + "\n" + podList,
-	"a List of items without a kind":  `{"apiVersion":"v1","kind":"List","items":[{` + bareNode + `},{` + barePod + `}]}`,
-	"a List of lists":                 `{"apiVersion":"v1","kind":"List","items":[` + nodeList + `,` + podList + `]}`,
-	"an empty list among others":      listJSON + `{"kind":"ServiceList","apiVersion":"v1","items":null}`,
-	"every object twice":              listJSON + listJSON,
-	"a field that was removed":        strings.Replace(listJSON, `"spec":{`, `"spec":{"podPreset":1,`, 1),
-	"a dump with logs":                nodeList + "\n" + logs + podList + "\n" + logs + "Cluster info dumped to standard output\n",
-	"a YAML dump with logs":           asYAML(nodeList) + logs + "---\n" + asYAML(podList),
-	"JSON with a byte order mark":     "\ufeff" + listJSON,
-	"YAML from PowerShell":            asPowerShellSaves("---\n" + asYAML(listJSON)),
-	"a dump from PowerShell":          asPowerShellSaves(nodeList + "\n" + logs + podList),
+	"a JSON List":                              listJSON,
+	"a YAML List":                              asYAML(listJSON),
+	"a YAML List with indented items":          "kind: List # all\napiVersion: v1\nitems: # two\n\n  - " + nodeJSON + "\n# next\n  - " + podJSON,
+	"a JSON array":                             "[" + nodeJSON + "," + podJSON + "]",
+	"a YAML sequence":                          asYAML("[" + nodeJSON + "," + podJSON + "]"),
+	"concatenated JSON":                        nodeJSON + podJSON,
+	"YAML documents":                           "%YAML 1.1\n---\n" + asYAML(nodeJSON) + "...\n--- # pod\n" + asYAML(podJSON) + "---\n",
+	"YAML appended without a marker":           asYAML(nodeList) + asYAML(podList),
+	"YAML in braces":                           `{apiVersion: v1, kind: List, items: [` + nodeJSON + `,` + podJSON + `]}`,
+	"JSON documents under a comment":           "# prod\n" + nodeJSON + "\n---\n" + podJSON + " # last\n",
+	"typed lists":                              nodeList + "\n" + podList,
+	"a List of items without a kind":           `{"apiVersion":"v1","kind":"List","items":[{` + bareNode + `},{` + barePod + `}]}`,
+	"a List of lists":                          `{"apiVersion":"v1","kind":"List","items":[` + nodeList + `,` + podList + `]}`,
+	"an empty list among others":               listJSON + `{"kind":"ServiceList","apiVersion":"v1","items":null}`,
+	"every object twice":                       listJSON + listJSON,
+	"a field that was removed":                 strings.Replace(listJSON, `"spec":{`, `"spec":{"podPreset":1,`, 1),
+	"a dump with logs":                         nodeList + "\n" + logs + podList + "\n" + logs + "Cluster info dumped to standard output\n",
+	"a YAML dump with logs":                    asYAML(nodeList) + logs + "---\n" + asYAML(podList),
+	"compressed JSON":                          gzipped(listJSON),
+	"compressed YAML from PowerShell":          gzipped(asPowerShellSaves(asYAML(listJSON))),
+	"a tar archive":                            tarred(map[string]string{"./d/nodes.json": nodeList, "./d/pods.json": podList, "./d/._pods.json": "\x00\x05\x16\x07"}),
+	"a compressed archive of compressed files": gzipped(tarred(map[string]string{"nodes.yaml.gz": gzipped(asYAML(nodeList)), "pods.json": podList, "a.log": nodeJSON})),
+	"a machineID that has lost its quotes":     strings.Replace(asYAML(nodeJSON), "status:", "status:\n  nodeInfo: {machineID: 00000000, bootID: 0}", 1) + "---\n" + asYAML(podJSON),
+	"JSON with a byte order mark":              "\ufeff" + listJSON,
+	"YAML from PowerShell":                     asPowerShellSaves("---\n" + asYAML(listJSON)),
+	"a dump from PowerShell":                   asPowerShellSaves(nodeList + "\n" + logs + podList),
 }
 
 func TestEveryFormOfADumpReadsTheSame(t *testing.T) {
@@ -114,7 +119,9 @@ func TestABrokenFileIsNamedWithTheCause(t *testing.T) {
 		"empty":                                {"", "holds no Kubernetes objects"},
 		"other data":                           {`{"name":"x"}`, "holds no Kubernetes objects"},
 		"a table":                              {"NAME READY\nweb 1/1\n", "holds text that is not a Kubernetes object"},
-		"an archive":                           {"\x1f\x8b\x08\x00", "is not text"},
+		"an archive":                           {"PK\x03\x04\x00", "is not text"},
+		"a compressed file that is cut short":  {gzipped(listJSON)[:60], "is cut short"},
+		"a label that has lost its quotes":     {strings.Replace(nodeJSON, `"name":"n1"`, `"name":"n1","labels":{"rack":10}`, 1), "Node n1: json: cannot unmarshal number"},
 		"bad JSON":                             {`{"items":[` + podJSON + `;]}`, "is not valid JSON after byte"},
 		"bad YAML":                             {"a: 1\n---\nb: c: d\n", "is neither YAML nor JSON: yaml: line 3"},
 		"a wrong type":                         {strings.Replace(podJSON, `"c"`, `1`, 1), "Pod web: json: cannot unmarshal number"},
@@ -181,14 +188,48 @@ func TestFoldersAreReadAmongTheirJunk(t *testing.T) {
 		"files without an extension":                {files: map[string]string{"nodes": nodeList, "pods.txt": asPowerShellSaves(asYAML(podList))}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			files, err := Open(t.Context(), []string{folderOf(t, c.files)}, nil)
-			if err != nil {
-				t.Fatal(err)
-			}
-			if got := inventory(contents(t, files)); got != nodeAndPod+c.more {
-				t.Errorf("got %s, want %s", got, nodeAndPod+c.more)
+			for _, path := range []string{folderOf(t, c.files), "-"} {
+				files, err := Open(t.Context(), []string{path}, strings.NewReader(gzipped(tarred(c.files))))
+				if err != nil {
+					t.Fatal(err)
+				}
+				if got := inventory(contents(t, files)); got != nodeAndPod+c.more {
+					t.Errorf("%s: got %s, want %s", path, got, nodeAndPod+c.more)
+				}
 			}
 		})
+	}
+}
+
+func TestABrokenFileMattersOnlyIfItHoldsAKindThatIsRead(t *testing.T) {
+	const widget = "- apiVersion: example.com/v1\n  kind: Widget\n  metadata:\n    name: w\n    ownerReferences:\n    - kind: Deployment\n  spec:\n    address: ***HIDDEN***:9000\n"
+	pod := asYAML("[" + podJSON + "]")
+	for name, c := range map[string]struct {
+		path, text string
+		matters    bool
+	}{
+		"a redacted custom resource":    {"widgets/a.yaml", widget, false},
+		"a List of them":                {"a.yaml", "apiVersion: v1\nitems:\n" + widget + "kind: List\n", false},
+		"events that are cut short":     {"a.json", "{\n  \"kind\": \"EventList\",\n  \"apiVersion\": \"v1\",\n  \"items\": [{\"involvedObject\": {\n    \"kind\": \"Pod\",", false},
+		"a pod behind one":              {"a.yaml", widget + pod, true},
+		"a pod far behind one":          {"a.yaml", widget + strings.Repeat("# padding\n", bufferBytes/4) + pod, true},
+		"a List of pods behind one":     {"a.yaml", "apiVersion: example.com/v1\nkind: Widget\na: *b\n---\n" + asYAML(listJSON), true},
+		"a path that names such a kind": {"pvcs/a.yaml", widget, true},
+		"no kind at all":                {"a.json", "[{" + barePod, true},
+	} {
+		_, err := Open(t.Context(), []string{folderOf(t, map[string]string{"all.json": listJSON, c.path: c.text})}, nil)
+		if (err != nil) != c.matters {
+			t.Errorf("%s: got the error %v, want one: %t", name, err, c.matters)
+		}
+	}
+}
+
+func TestAnArchiveThatIsCutAnywhereIsAnError(t *testing.T) {
+	archive := gzipped(tarred(map[string]string{"nodes.json": nodeList, "pods.yaml": asYAML(podList)}))
+	for length := range len(archive) {
+		if _, err := Open(t.Context(), []string{"-"}, strings.NewReader(archive[:length])); err == nil {
+			t.Errorf("%d of %d bytes were read as a whole snapshot", length, len(archive))
+		}
 	}
 }
 
@@ -224,6 +265,10 @@ func TestInputOverALimitIsRefused(t *testing.T) {
 	for _, start := range []string{`{"items":["`, "items:\n- "} {
 		_, err = Open(t.Context(), []string{"-"}, io.MultiReader(strings.NewReader(start), endless{"x", func() {}}))
 		wantError(t, err, "limit of 16 MiB")
+	}
+	for _, packed := range []string{gzipped(strings.Repeat(podJSON, 1<<12)), gzipped(tarred(map[string]string{"a.log": strings.Repeat("x", 1<<19)}))} {
+		r := &reader{ctx: t.Context(), stdin: strings.NewReader(packed), left: 1 << 18, use: newFiles().add}
+		wantError(t, r.readFile("-"), "over the limit")
 	}
 	r := &reader{ctx: t.Context(), stdin: endless{podJSON, func() {}}, left: 1 << 18, use: newFiles().add}
 	wantError(t, r.readFile("-"), "standard input: takes the snapshot over the limit")

@@ -55,7 +55,7 @@ func (s *scanner) scan(text *bufio.Reader) error {
 		return err
 	}
 	if bytes.IndexByte(head[:min(len(head), 512)], 0) >= 0 {
-		return fmt.Errorf("%w; if it is an archive, unpack it first", input.ErrNotText)
+		return fmt.Errorf("%w; if it is an archive other than tar or gzip, unpack it first", input.ErrNotText)
 	}
 	read := s.scanYAML
 	if startsAsJSON.Match(head) {

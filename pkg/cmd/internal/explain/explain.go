@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,6 +19,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/lineup"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/local"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/snapshot"
 )
 
 // NewCommand returns the command.
@@ -27,7 +29,7 @@ func NewCommand() *cobra.Command {
 		Short: "Say why a pod is Pending and what would make it fit, or why it is on its node",
 		Long: `Say why a pod is Pending and what would make it fit, or how its node compares with the others. The real
 kube-scheduler is asked in a copy of the cluster that is held in memory, so this only reads, and needs no
-operator. Every change that it proposes has been tried on a copy of the pod.
+operator. Every change that it proposes has been tried in the copy.
 
 POD is NAME or pod/NAME. The exit code is 0 whenever there is an explanation, also for a pod that fits nowhere.`,
 		Example: `  kube-scheduler-operator explain -n ml train-0
@@ -35,6 +37,7 @@ POD is NAME or pod/NAME. The exit code is 0 whenever there is an explanation, al
 		Args: cobra.ExactArgs(1),
 	}
 	flags := simulate.AddFlags(command)
+	flags.AddInCluster(command)
 	connect.UseNamespace(command)
 	command.ValidArgsFunction = flags.Connection.CompletePod("")
 	format := printer.AddFormatFlag(command, printer.FormatText, printer.FormatJSON, printer.FormatYAML)
@@ -86,28 +89,58 @@ func run(command *cobra.Command, flags *simulate.Flags, name string) (*report.Ex
 	if explanation := subject.WithoutRehearsal(schedulers.Profiles()); explanation != nil {
 		return explanation, nil
 	}
-	return rehearse(ctx, cluster, subject, schedulers)
+	return rehearse(ctx, cluster, subject, schedulers, flags.InCluster)
 }
 
-func rehearse(ctx context.Context, cluster *simulate.Cluster, subject explain.Subject, schedulers lineup.Schedulers) (*report.Explanation, error) {
-	programs, err := cluster.Programs(schedulers.Serving)
-	if err != nil {
-		return nil, err
-	}
-	options := explain.Options{Scores: &explain.ScoreLog{}, Warn: cluster.WarnOfPrevious}
+func rehearse(ctx context.Context, cluster *simulate.Cluster, subject explain.Subject, schedulers lineup.Schedulers, inCluster bool) (result *report.Explanation, err error) {
+	entries, options := []lineup.Entry{schedulers.Serving}, explain.Options{Pod: types.NamespacedName{Namespace: subject.Pod.Namespace, Name: subject.Pod.Name}}
 	if subject.Pod.Spec.NodeName != "" {
-		programs[0].Args, programs[0].Log = append(programs[0].Args, explain.ScoreLogFlag), options.Scores
+		options.Scores = &explain.ScoreLog{}
 	}
 	if previous := schedulers.Previous; previous != nil {
-		more, err := cluster.Programs(previous.Entry)
-		if err != nil {
-			options.Warn(err)
-		}
-		programs, options.Previous = append(programs, more...), report.PreviousChoice{Config: previous.Config, Revision: previous.ID}
+		entries, options.Previous = append(entries, previous.Entry), report.PreviousChoice{Config: previous.Config, Revision: previous.ID}
 	}
-	here, err := local.Setup(subject.Source, programs, nil)
+	if inCluster {
+		result, err = inPod(ctx, cluster, entries, options)
+	} else {
+		result, err = here(ctx, cluster, subject.Source, entries, options)
+	}
+	if err == nil && options.Scores != nil {
+		options.Scores.Rank(result)
+	}
+	return result, err
+}
+
+func inPod(ctx context.Context, cluster *simulate.Cluster, entries []lineup.Entry, options explain.Options) (*report.Explanation, error) {
+	// limit is ample for the few hundred questions about one pod.
+	const limit = 5 * time.Minute
+	job, err := cluster.Job(entries...)
 	if err != nil {
 		return nil, err
 	}
-	return explain.Run(ctx, here, subject, options)
+	job.Explain, job.Options.Limit = &options, limit
+	result, err := job.Run(ctx, cluster.Clients.Kube.CoreV1())
+	if err != nil {
+		return nil, err
+	}
+	return result.Explanation, nil
+}
+
+func here(ctx context.Context, cluster *simulate.Cluster, source snapshot.Source, entries []lineup.Entry, options explain.Options) (*report.Explanation, error) {
+	programs, err := cluster.Programs(entries[0])
+	if err != nil {
+		return nil, err
+	}
+	if options.Scores != nil {
+		programs[0].Args, programs[0].Log = append(programs[0].Args, explain.ScoreLogFlag), options.Scores
+	}
+	previous, err := cluster.Programs(entries[1:]...)
+	if err != nil {
+		cluster.WarnOfPrevious(err)
+	}
+	setup, err := local.Setup(source, append(programs, previous...), nil)
+	if err != nil {
+		return nil, err
+	}
+	return explain.Run(ctx, setup, options)
 }

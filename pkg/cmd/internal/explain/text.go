@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -14,7 +15,7 @@ import (
 )
 
 const (
-	maxGroups    = 10
+	maxGroups    = 3
 	maxNodeNames = 3
 )
 
@@ -41,6 +42,13 @@ func printText(w io.Writer, explanation *report.Explanation) (err error) {
 	case report.Placed:
 		err = t.placed()
 	}
+	if t.Recorded != "" {
+		t.paragraph("The pod itself records another reason. The cluster may have changed since, or its scheduler may differ from this one:")
+		t.line("  %s", t.Recorded)
+	}
+	for _, note := range t.Notes {
+		t.paragraph("%s", note)
+	}
 	if err == nil {
 		_, err = io.WriteString(w, t.out.String())
 	}
@@ -56,59 +64,86 @@ func (t *text) paragraph(format string, args ...any) {
 
 func (t *text) scheduler() string { return fmt.Sprintf("%s (%s)", t.Profile, t.Scheduler) }
 
+// refused has the cause, then what helps, and the other nodes last.
 func (t *text) refused() error {
-	t.line("Pod %s is Pending, and %s finds no node for it:", t.Pod, t.scheduler())
-	t.line("  %s", t.Message)
+	if t.Cause == "" {
+		t.line("Pod %s is Pending, and %s finds no node for it:", t.Pod, t.scheduler())
+		t.line("  %s", t.Message)
+	} else {
+		t.line("Pod %s is Pending: %s.", t.Pod, strings.TrimSuffix(t.Cause, "."))
+	}
 	if t.NominatedNode != "" {
 		t.paragraph("The real scheduler is making room for it on %s, so it may only have to wait.", t.NominatedNode)
 	}
-	t.groups()
 	t.previous()
-	if len(t.Changes) == 0 && len(t.Groups) > 0 {
-		t.paragraph("No change to the pod's tolerations, requests, selector or affinity was found that makes it fit.")
+	if t.Cause == "" {
+		return nil
 	}
-	for i, change := range t.Changes {
-		lead := "It would fit on %s if you %s:"
-		if i > 0 {
-			lead = "Or it would fit on %s if you %s:"
-		}
-		t.paragraph(lead, change.Node, strings.Join(change.Steps, ", and "))
-		patch, err := yaml.JSONToYAML(change.Patch)
-		if err != nil {
-			return err
-		}
-		for line := range strings.Lines(string(patch)) {
-			t.line("  %s", strings.TrimSuffix(line, "\n"))
-		}
+	if err := t.remedies(); err != nil {
+		return err
 	}
-	if len(t.Changes) > 0 {
-		t.paragraph("The scheduler has placed a copy of the pod that was changed like this.")
-		t.line("%s", t.whereToPaste())
-	}
+	t.paragraph("The scheduler, %s, says:", t.scheduler())
+	t.line("  %s", t.Message)
+	t.otherGroups(t.Groups[1:])
 	return nil
 }
 
-func (t *text) whereToPaste() string {
-	advice := "Merge it into the pod template of " + t.Workload
-	if strings.Contains(t.Workload, "/Pod/") {
-		advice = "Merge it into the pod's manifest, and create the pod again"
+// remedies puts a new node before the changes by which the pod gives something up.
+func (t *text) remedies() (err error) {
+	lead := "It would fit on "
+	propose := func(format string, args ...any) {
+		t.paragraph(lead+format, args...)
+		lead = "Or it would fit on "
 	}
-	for _, change := range t.Changes {
-		if strings.Contains(string(change.Patch), ":null") {
-			return advice + "; null removes a field."
+	change := func(c report.Change, where string) {
+		propose("%s if you %s.", c.Node, strings.Join(c.Steps, ", and "))
+		if strings.Contains(string(c.Patch), ":null") {
+			where += "; null removes a field"
+		}
+		t.line("Merge this into %s:", where)
+		patch, patchErr := yaml.JSONToYAML(c.Patch)
+		for line := range strings.Lines(string(patch)) {
+			t.line("  %s", strings.TrimSuffix(line, "\n"))
+		}
+		err = cmp.Or(err, patchErr)
+	}
+	changes := func(conceding bool) {
+		where := "the pod template of " + t.Workload
+		if strings.Contains(t.Workload, "/Pod/") {
+			where = "the pod's manifest, and create the pod again"
+		}
+		for _, c := range t.Changes {
+			if c.Concedes == conceding {
+				change(c, where)
+			}
 		}
 	}
-	return advice + "."
+	if t.Rollout != nil {
+		change(*t.Rollout, t.Workload)
+	}
+	if changes(false); t.NodeToAdd != nil {
+		place := "pool " + t.NodeToAdd.Pool
+		if t.NodeToAdd.Zone != "" {
+			place += " and zone " + t.NodeToAdd.Zone
+		}
+		propose("one more node like %s, in %s.", t.NodeToAdd.Like, place)
+	}
+	if changes(true); t.Rollout == nil && t.NodeToAdd == nil && len(t.Changes) == 0 {
+		t.paragraph("No change to the pod's tolerations, requests, selector or affinity was found that makes it fit, and no node to add.")
+	}
+	return err
 }
 
-func (t *text) groups() {
-	for i, group := range t.Groups {
+func (t *text) otherGroups(groups []report.NodeGroup) {
+	for i, group := range groups {
+		if i == 0 {
+			t.paragraph("The other nodes, nearest first:")
+		}
 		if i == maxGroups {
-			t.paragraph("There are %d more groups of nodes, which -o yaml lists.", len(t.Groups)-i)
+			t.line("  -o yaml lists %s.", wording.Count(len(groups)-i, "more group"))
 			return
 		}
-		t.paragraph("%d %s (%s):", len(group.Nodes), wording.Plural(len(group.Nodes), "node"), wording.FirstFew(group.Nodes, maxNodeNames))
-		t.obstacles(group)
+		t.line("  %s: %s", wording.FirstFew(group.Nodes, maxNodeNames), strings.Join(group.Obstacles, "; "))
 	}
 }
 

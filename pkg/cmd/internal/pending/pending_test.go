@@ -58,6 +58,23 @@ func TestParseReasons(t *testing.T) {
 	}
 }
 
+func TestNodesThatAPodNeverWantedAreNoCause(t *testing.T) {
+	const (
+		taint    = "node(s) had untolerated taint {gpu: yes}"
+		selector = "node(s) didn't match Pod's node affinity/selector"
+		unwanted = noneOfFive + "2 " + taint + ", 1 " + selector
+	)
+	for message, want := range map[string][]string{
+		unwanted + ", 1 node(s) were unschedulable, 1 Insufficient cpu.": {"Insufficient cpu"},
+		unwanted + ", 2 node(s) didn't match pod anti-affinity rules.":   {"node(s) didn't match pod anti-affinity rules"},
+		unwanted + ".": {selector, taint},
+	} {
+		if diff := cmp.Diff(want, causesOf(&visibility.PendingWorkload{State: visibility.StateUnschedulable, Message: message})); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", message, diff)
+		}
+	}
+}
+
 func FuzzParseReasons(f *testing.F) {
 	for _, tc := range reasonCases {
 		f.Add(tc.message)

@@ -39,7 +39,7 @@ func causesOf(pod *visibility.PendingWorkload) []string {
 	case pod.Message == "":
 		return []string{string(pod.State)}
 	case pod.State == visibility.StateUnschedulable:
-		return refusal.Reasons(pod.Message)
+		return refusal.Causes(pod.Message)
 	default:
 		return []string{string(pod.State) + ": " + pod.Message}
 	}

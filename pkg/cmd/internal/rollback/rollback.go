@@ -67,7 +67,9 @@ do not move.`,
 			return err
 		}
 		plan, err := history.PlanRollback(config, *to, stored)
-		if err != nil {
+		if errors.Is(err, history.ErrFirstRevision) {
+			return fmt.Errorf("%w. %s", err, wayOut(ctx, clients, config))
+		} else if err != nil {
 			return err
 		}
 		for _, id := range plan.Lost {

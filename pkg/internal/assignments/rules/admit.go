@@ -11,6 +11,7 @@ import (
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
 )
 
 // maxNamedRules keeps the annotation far below the API server's limit for all of a pod's annotations.
@@ -133,9 +134,9 @@ func (p *patch) giveTolerations(own []corev1.Toleration, rules []*rule) {
 	}
 }
 
-// giveSchedulerName takes default-scheduler for no choice, since the API server has already filled it in.
+// giveSchedulerName takes the default scheduler for no choice, since the API server or GKE has already filled it in.
 func (p *patch) giveSchedulerName(own string, rules []*rule) {
-	if len(rules) == 0 || rules[0].merges && own != "" && own != corev1.DefaultSchedulerName {
+	if len(rules) == 0 || rules[0].merges && own != "" && !podinfo.IsDefaultScheduler(own) {
 		return
 	}
 	replace(p, "/spec/schedulerName", own, rules[len(rules)-1].schedulerName)

@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -126,5 +127,15 @@ func TestAnyMixOfRulesIsIdempotent(t *testing.T) {
 		if _, warnings := admit(t, NewIndex(nil, d.rules(v1alpha1.MergeStrategyMerge, v1alpha1.MergeStrategyOverwriteAll)), d.pod()); warnings != nil {
 			t.Fatalf("seed %d: a rule was skipped: %v", seed, warnings)
 		}
+	}
+}
+
+func TestARuleSendsAPodThatGKEHasRenamed(t *testing.T) {
+	rule := &v1alpha1.ClusterPodAssignmentRule{}
+	rule.Name, rule.Spec.Scheduling.SchedulerName = "pack", "packer"
+	pod := &corev1.Pod{Spec: corev1.PodSpec{SchedulerName: "gke.io/optimize-utilization-scheduler"}}
+	outcome, err := NewIndex(nil, []*v1alpha1.ClusterPodAssignmentRule{rule}).Admit("shop", pod, func(string) bool { return true })
+	if err != nil || !slices.ContainsFunc(outcome.Patch, func(o Operation) bool { return o.Path == "/spec/schedulerName" }) {
+		t.Errorf("got %+v and %v, want the pod sent to packer", outcome, err)
 	}
 }

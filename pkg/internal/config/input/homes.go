@@ -173,7 +173,7 @@ func (f *finder) visitKops(document map[string]any) error {
 		f.kinds = append(f.kinds, "a kops Cluster without "+path)
 		return nil
 	}
-	flags := map[string]string{}
+	flags := gateFlags(mapAt(settings, "featureGates"))
 	for key, flag := range map[string]string{"logLevel": "v", "enableProfiling": "profiling", "enableContentionProfiling": "contention-profiling"} {
 		if settings[key] != nil {
 			flags[flag] = fmt.Sprint(settings[key])
@@ -184,9 +184,6 @@ func (f *finder) visitKops(document map[string]any) error {
 		if value := cmp.Or(textAt(election, "leaderElect"+key+"Duration"), textAt(election, "leaderElect"+key)); value != "" {
 			flags["leader-elect-"+flag] = value
 		}
-	}
-	for gate, value := range mapAt(settings, "featureGates") {
-		flags["feature-gates"] += fmt.Sprintf("%s=%v,", gate, value)
 	}
 	f.addCompanion(companion{apply: func(c *Config) {
 		if len(c.Object.Spec.KubeSchedulerConfig.Raw) > 0 {

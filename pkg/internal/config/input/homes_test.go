@@ -19,6 +19,8 @@ const (
 	eight    = "kubeSchedulerConfig: {kind: KubeSchedulerConfiguration, parallelism: 8}"
 	dense    = "--- {kind: ConfigMap, metadata: {name: m}, data: {c: 'profiles: [{schedulerName: dense}]'}}\n"
 	kubeadm  = "apiVersion: kubeadm.k8s.io/v1beta3\nkind: ClusterConfiguration\n"
+
+	kindWithGates = "apiVersion: kind.x-k8s.io/v1alpha4\nkind: Cluster\nfeatureGates: {A: true}\n"
 )
 
 // homes give a config with a name and a spec, or else only say something.
@@ -70,6 +72,16 @@ var homes = map[string]struct{ file, name, spec, says string }{
 	"kind names the file outside the node": {
 		file: "apiVersion: kind.x-k8s.io/v1alpha4\nkind: Cluster\nnodes: [{extraMounts: [{containerPath: /s.yaml, hostPath: ./mine.yaml}], " +
 			"kubeadmConfigPatches: ['scheduler: {extraArgs: {config: /s.yaml}}']}]", says: "mounted from mine.yaml",
+	},
+	"kind gives its gates to the scheduler": {file: kindWithGates, name: "cluster", spec: "featureGates: {A: true}"},
+	"kind's gates stand beside a patch": {
+		file: kindWithGates + "kubeadmConfigPatches: ['scheduler: {extraArgs: {v: 3}}']", name: "cluster", spec: "{featureGates: {A: true}, logging: {level: 3}}",
+	},
+	"a patch's gates replace kind's": {
+		file: kindWithGates + "kubeadmConfigPatches: ['scheduler: {extraArgs: {feature-gates: B=false}}']", name: "cluster", spec: "featureGates: {B: false}",
+	},
+	"OpenShift's profile in a config points to preset": {
+		file: header + "metadata: {name: cluster}\nspec: {profile: NoScoring}", name: "cluster", spec: "{}", says: "did you mean preset?",
 	},
 	"k3s names the file":          {file: "token: x\nkube-scheduler-arg: [config=/etc/rancher/s.yaml]", says: "in /etc/rancher/s.yaml"},
 	"RKE2 names the file":         {file: "kube-scheduler-arg+: --config=/s.yaml", says: "in /s.yaml"},

@@ -2,6 +2,7 @@ package input
 
 import (
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -54,19 +55,21 @@ func (f *finder) addFlags(product, where string, flags map[string]string, image 
 }
 
 func (f *finder) visitKubeadm(document map[string]any) error {
-	f.addKubeadm("kubeadm", document)
+	f.addKubeadm("kubeadm", map[string]string{}, document)
 	return nil
 }
 
-func (f *finder) addKubeadm(product string, document map[string]any, further ...mounts) {
+// addKubeadm lays a document's flags over those that the product sets itself.
+func (f *finder) addKubeadm(product string, flags map[string]string, document map[string]any, further ...mounts) {
 	scheduler := mapAt(document, "scheduler")
 	volumes := mountsOf(mapsAt(scheduler, "extraVolumes"), "mountPath", "hostPath")
-	f.addFlags(product, "scheduler.extraArgs", flagsOf(scheduler["extraArgs"]), "", append([]mounts{volumes}, further...)...)
+	maps.Copy(flags, flagsOf(scheduler["extraArgs"]))
+	f.addFlags(product, "scheduler.extraArgs", flags, "", append([]mounts{volumes}, further...)...)
 }
 
 // visitKind takes the first patch with settings for the scheduler, since control-plane nodes repeat one another.
 func (f *finder) visitKind(document map[string]any) error {
-	nodes := mapsAt(document, "nodes")
+	nodes, flags := mapsAt(document, "nodes"), gateFlags(mapAt(document, "featureGates"))
 	var extra []map[string]any
 	for _, node := range nodes {
 		extra = append(extra, mapsAt(node, "extraMounts")...)
@@ -80,13 +83,13 @@ func (f *finder) visitKind(document map[string]any) error {
 			}
 			for _, document := range documents {
 				if kubeadm, _ := document.(map[string]any); mapAt(kubeadm, "scheduler") != nil {
-					f.addKubeadm("kind", kubeadm, mountsOf(extra, "containerPath", "hostPath"))
+					f.addKubeadm("kind", flags, kubeadm, mountsOf(extra, "containerPath", "hostPath"))
 					return nil
 				}
 			}
 		}
 	}
-	f.addKubeadm("kind", nil)
+	f.addKubeadm("kind", flags, nil)
 	return nil
 }
 

@@ -82,6 +82,15 @@ func flagsOf(value any) map[string]string {
 	return flags
 }
 
+// gateFlags returns the flag that a map of feature gates stands for, if any.
+func gateFlags(gates map[string]any) map[string]string {
+	flags := map[string]string{}
+	for gate, value := range gates {
+		addFlag(flags, fmt.Sprintf("feature-gates=%s=%v", gate, value))
+	}
+	return flags
+}
+
 // commandFlags reads a command line, on which a value may also follow its flag.
 func commandFlags(words []string) map[string]string {
 	flags := map[string]string{}

@@ -115,6 +115,7 @@ func TestReversingThePreset(t *testing.T) {
 func TestProblemPaths(t *testing.T) {
 	const foreign = `{novelty: 1, profiles: [{plugins: {permit: {enabled: [{name: Coscheduling}]}}}]}`
 	const shape = `profiles: [{pluginConfig: [{name: VolumeBinding, args: {shape: [{utilization: 0, score: 1}]}}]}]`
+	const volumeScore = `profiles: [{plugins: {score: {enabled: [{name: VolumeBinding, weight: 5}]}}}]`
 	foreignPaths := []string{"novelty", "profiles[0].plugins.permit.enabled[0].name"}
 	for name, tc := range map[string]struct {
 		opts             Options
@@ -147,7 +148,20 @@ func TestProblemPaths(t *testing.T) {
 		"a lease that is stored shorter than its renewal": {
 			override: `leaderElection: {leaseDuration: 1900ms, renewDeadline: 1800ms}`, errors: []string{"leaderElection.leaseDuration"},
 		},
-		"a gated field without its gate":                              {override: shape, errors: []string{"profiles[0].pluginConfig[0].args.shape"}},
+		"a default constraint ignores matchLabelKeys": {
+			override: `profiles: [{pluginConfig: [{name: PodTopologySpread, args: {defaultingType: List,
+  defaultConstraints: [{maxSkew: 1, topologyKey: rack, whenUnsatisfiable: ScheduleAnyway, matchLabelKeys: [app]}]}}]}]`,
+			warnings: []string{"profiles[0].pluginConfig[0].args.defaultConstraints[0].matchLabelKeys"},
+		},
+		"an extender's ignored resources replace the plugin's": {
+			override: `{profiles: [{pluginConfig: [{name: NodeResourcesFit, args: {ignoredResources: [example.com/a, example.com/b]}}]}],
+  extenders: [{urlPrefix: "http://extender", filterVerb: f, managedResources: [{name: example.com/a, ignoredByScheduler: true}]}]}`,
+			warnings: []string{"profiles[0].pluginConfig[0].args.ignoredResources[1]"},
+		},
+		"a score without its gate":                                    {override: volumeScore, opts: Options{Minor: 34}, warnings: []string{"profiles[0].plugins.score.enabled[0].name"}},
+		"a score with its gate":                                       {override: volumeScore, opts: Options{Minor: 34, FeatureGates: map[string]bool{"StorageCapacityScoring": true}}},
+		"a score with its gate's first name":                          {override: volumeScore, opts: Options{Minor: 32, FeatureGates: map[string]bool{"VolumeCapacityPriority": true}}},
+		"a gated field without its gate":                              {override: shape, opts: Options{Minor: 34}, errors: []string{"profiles[0].pluginConfig[0].args.shape"}},
 		"a gated field with its gate":                                 {override: shape, opts: Options{FeatureGates: map[string]bool{"StorageCapacityScoring": true}}},
 		"a secondary named default-scheduler does not get it unasked": {opts: Options{Name: "default-scheduler"}, override: `{}`, errors: []string{"profiles"}},
 		"nor through an unnamed profile": {

@@ -44,6 +44,7 @@ func (c *checker) mergeAndCheck(defaults, preset, override object) (object, erro
 	c.checkTuning(root, &config)
 	c.checkClient(root.Child("clientConnection"), config.ClientConnection)
 	c.checkLease(root.Child("leaderElection"), config.LeaderElection)
+	c.leftToExtenders = ignoredByScheduler(config.Extenders)
 	c.checkProfiles(root.Child("profiles"), objectsAt(override, "profiles"), objectsAt(file, "profiles"))
 	c.checkExtenders(root.Child("extenders"), config.Extenders)
 	return file, nil

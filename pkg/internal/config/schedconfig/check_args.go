@@ -298,10 +298,6 @@ func (c *checker) checkVolumeBinding(path *field.Path, args *configv1.VolumeBind
 	if args.Shape == nil {
 		return
 	}
-	gate := "StorageCapacityScoring"
-	if c.opts.minor() < 33 {
-		gate = "VolumeCapacityPriority"
-	}
-	c.needsGates(path.Child("shape"), gate)
+	c.needsGates(path.Child("shape"), scoreGates["VolumeBinding"].in(c.opts.minor()))
 	c.checkShape(path.Child("shape"), args.Shape)
 }

@@ -73,6 +73,10 @@ func (c *checker) warnOfConstraint(at *field.Path, constraint object, everyPod b
 		c.warnf(at.Child("whenUnsatisfiable"), "DoNotSchedule applies to every workload, so pods stay Pending when a domain is full or tainted, "+
 			"or their node lacks the label; use ScheduleAnyway, or move it to a profile of its own")
 	}
+	if len(listAt(constraint, "matchLabelKeys")) > 0 {
+		c.warnf(at.Child("matchLabelKeys"), "has no effect: a default constraint always selects by the pod's Services and owner, "+
+			"and a ReplicaSet selects only its own revision already; for other keys, put the constraint in the pod")
+	}
 	if key := stringAt(constraint, "topologyKey"); meantTopologyKey(key) != "" {
 		c.warnf(at.Child("topologyKey"), "Kubernetes does not set the label %q, and on nodes that lack it nothing is spread; did you mean %s?", key, meantTopologyKey(key))
 	}
@@ -95,8 +99,13 @@ func meantTopologyKey(key string) string {
 
 func (c *checker) warnOfFit(at *field.Path, args object) {
 	for i, item := range listAt(args, "ignoredResources") {
-		if name, _ := item.(string); name != "" && !isExtendedResource(name) {
+		switch name, _ := item.(string); {
+		case name == "":
+		case !isExtendedResource(name):
 			c.warnf(at.Child("ignoredResources").Index(i), "%s is still checked, since only extended resources can be ignored; to overcommit it, lower the pods' requests", name)
+		case len(c.leftToExtenders) > 0 && !slices.Contains(c.leftToExtenders, name):
+			c.warnf(at.Child("ignoredResources").Index(i), "%s is still checked, since the extenders' resources with ignoredByScheduler replace this list; "+
+				"list it there too, or put its domain in ignoredResourceGroups", name)
 		}
 	}
 	scored := objectAt(args, "scoringStrategy")

@@ -5,7 +5,6 @@ import (
 	"crypto/x509"
 	"net/netip"
 	"net/url"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -59,7 +58,7 @@ func (c *checker) checkExtender(path *field.Path, extender configv1.Extender) {
 	if extender.HTTPTimeout.Duration < 0 {
 		c.errorf(path.Child("httpTimeout"), "must not be negative")
 	}
-	unchecked := slices.ContainsFunc(extender.ManagedResources, func(r configv1.ExtenderManagedResource) bool { return r.IgnoredByScheduler })
+	unchecked := len(ignoredByScheduler([]configv1.Extender{extender})) > 0
 	switch {
 	case unchecked && extender.FilterVerb == "":
 		c.warnf(path.Child("managedResources"), "with ignoredByScheduler and no filterVerb, nothing checks that a node has the resource; add the filterVerb")
@@ -69,6 +68,17 @@ func (c *checker) checkExtender(path *field.Path, extender configv1.Extender) {
 		c.warnf(path.Child("ignorable"), "is not true, so pods that ask for the managedResources stay pending while the extender is down; "+
 			"set it if the scheduler's own count of them is enough, and otherwise set ignoredByScheduler")
 	}
+}
+
+func ignoredByScheduler(extenders []configv1.Extender) (names []string) {
+	for _, extender := range extenders {
+		for _, resource := range extender.ManagedResources {
+			if resource.IgnoredByScheduler {
+				names = append(names, resource.Name)
+			}
+		}
+	}
+	return names
 }
 
 func isLocal(host string) bool {

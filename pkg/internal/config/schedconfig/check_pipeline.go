@@ -10,8 +10,8 @@ import (
 // isDefault says whether the stock scheduler enables a plugin by itself.
 func (c *checker) isDefault(name string) bool {
 	known, isKnown := c.known[name]
-	if gate := pluginGates[name]; gate != "" {
-		return isKnown && c.opts.gateOn(gate)
+	if gate, gated := pluginGates[name]; gated {
+		return isKnown && c.opts.offAmong(gate) == ""
 	}
 	return known.Default
 }

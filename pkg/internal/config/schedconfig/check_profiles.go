@@ -136,7 +136,7 @@ func (c *checker) checkEnabled(p profile, point string) {
 	entries := objectsAt(objectAt(p.written, "plugins", point), enabled)
 	c.eachNamed(p.path.Child("plugins", point, enabled), entries, func(path *field.Path, name string, entry object) {
 		known, isKnown := c.known[name]
-		switch {
+		switch weight, _ := entry["weight"].(int64); {
 		case name == allPlugins:
 			c.errorf(path.Child("name"), `"*" can only be disabled; name each plugin to enable`)
 		case !isKnown && c.isOwnPlugin(name):
@@ -144,8 +144,11 @@ func (c *checker) checkEnabled(p profile, point string) {
 			c.unknownf(path.Child("name"), "%s", c.whyUnknown(name))
 		case misplaced(known, point):
 			c.unknownf(path.Child("name"), "%s does not run at %s, only at %s", name, point, strings.Join(known.Points, ", "))
-		case pluginGates[name] != "" && !c.opts.gateOn(pluginGates[name]):
-			c.warnf(path.Child("name"), "%s needs the feature gate %s, which is off", name, pluginGates[name])
+		case c.opts.offAmong(pluginGates[name]) != "":
+			c.warnf(path.Child("name"), "%s needs the feature gate %s, which is off", name, c.opts.offAmong(pluginGates[name]))
+		case (point == score || point == multiPoint && weight > 1) && c.opts.offAmong(scoreGates[name]) != "":
+			c.warnf(path.Child("name"), "has no effect on scores: %s gives all nodes the same while the feature gate %s is off; see spec.featureGates",
+				name, c.opts.offAmong(scoreGates[name]))
 		}
 		c.checkWeight(path.Child("weight"), p, point, entry)
 	})

@@ -22,6 +22,10 @@ func (c *checker) hintForField(key string, known map[string]reflect.Type) string
 	if !c.worthHints() {
 		return ""
 	}
+	// OpenShift's Scheduler object calls a preset a profile.
+	if key == "profile" && known["preset"] != nil {
+		return "; did you mean preset?"
+	}
 	near := Suggest(key, sortedKeys(known))
 	// A name with many places, such as weight, says too little about what was meant.
 	if elsewhere := placesIn(c.document)[key]; len(elsewhere) > 0 && len(elsewhere) <= 2 && (near == "" || editDistance(strings.ToLower(key), strings.ToLower(near)) > 1) {

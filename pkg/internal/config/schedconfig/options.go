@@ -48,6 +48,14 @@ func (o Options) mainProfile() string {
 	return o.Name
 }
 
+// offAmong returns the gate that this scheduler has under one of the names, if it is off.
+func (o Options) offAmong(names gateNames) string {
+	if gate := names.in(o.minor()); gate != "" && !o.gateOn(gate) {
+		return gate
+	}
+	return ""
+}
+
 func (o Options) gateOn(gate string) bool {
 	known := upstream.Of(o.gatesMinor()).Gates[gate]
 	if on, set := o.FeatureGates[gate]; set {

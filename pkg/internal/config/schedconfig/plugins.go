@@ -25,12 +25,32 @@ const (
 )
 
 // pluginGates has the feature gate that puts a plugin among the defaults. A test holds it against package upstream.
-var pluginGates = map[string]string{
-	"DynamicResources":           "DynamicResourceAllocation",
-	"GangScheduling":             "GangScheduling",
-	"NodeDeclaredFeatures":       "NodeDeclaredFeatures",
-	"PodGroupPodsCount":          "TopologyAwareWorkloadScheduling",
-	"TopologyPlacementGenerator": "TopologyAwareWorkloadScheduling",
+var pluginGates = map[string]gateNames{
+	"DeferredPodScheduling":      {"InPlacePodVerticalScalingSchedulerPreemption"},
+	"DynamicResources":           {"DynamicResourceAllocation"},
+	"GangScheduling":             {"GangScheduling", "GenericWorkload"},
+	"NodeDeclaredFeatures":       {"NodeDeclaredFeatures"},
+	"PodGroupPodsCount":          {"TopologyAwareWorkloadScheduling"},
+	"TopologyPlacementGenerator": {"TopologyAwareWorkloadScheduling"},
+}
+
+// scoreGates has the feature gate without which a plugin gives every node the same score. This is from the source.
+var scoreGates = map[string]gateNames{
+	"DynamicResources": {"DRAPrioritizedList"},
+	"VolumeBinding":    {"VolumeCapacityPriority", "StorageCapacityScoring"},
+}
+
+// gateNames are a gate and those that took its place in later minors.
+type gateNames []string
+
+// in returns the name that a minor has, or else the last. It is empty if there is none.
+func (g gateNames) in(minor uint) (name string) {
+	for _, name = range g {
+		if upstream.Of(minor).Gates[name].Stage != "" {
+			break
+		}
+	}
+	return name
 }
 
 // pluginNeeds maps a plugin's step to the earlier one whose state it reads. Without that state it fails every pod.

@@ -47,6 +47,8 @@ type checker struct {
 	// unreadable holds the paths of values of the wrong type. Later checks see those as missing, and would
 	// only repeat the complaint in other words.
 	unreadable sets.Set[string]
+	// leftToExtenders are the resources with ignoredByScheduler.
+	leftToExtenders []string
 	// document is the type that the whole is held against.
 	document reflect.Type
 }

@@ -19,7 +19,7 @@ func TestTheGatesOfPluginsExplainEveryMinorsDefaults(t *testing.T) {
 			if c.isDefault(name) != plugin.Default {
 				t.Errorf("1.%d runs %s by default: %t, but its gate says otherwise", minor, name, plugin.Default)
 			}
-			if !plugin.Default && pluginGates[name] == "" && removedPlugins[name] == "" {
+			if !plugin.Default && pluginGates[name] == nil && removedPlugins[name] == "" {
 				t.Errorf("pluginGates does not say what enables %s in 1.%d", name, minor)
 			}
 		}
@@ -67,6 +67,7 @@ func TestEachMinorHasItsOwnPluginsAndPoints(t *testing.T) {
 		{`{"multiPoint":{"enabled":[{"name":"EBSLimits"}]}}`, 31, 32},
 		{`{"postBind":{"enabled":[{"name":"DynamicResources"}]}}`, 31, 34},
 		{`{"placementScore":{"disabled":[{"name":"*"}]}}`, 36, 35},
+		{`{"podGroupPostFilter":{"disabled":[{"name":"*"}]}}`, 37, 36},
 	} {
 		override := []byte(`{"profiles":[{"plugins":` + test.plugins + `}]}`)
 		if _, problems := Build(override, Options{Name: "batch", Minor: test.accepts}); len(problems.Errors) > 0 {

@@ -13,7 +13,7 @@ import (
 // The supported minors of Kubernetes 1.
 const (
 	OldestMinor = 31
-	NewestMinor = 36
+	NewestMinor = 37
 )
 
 // Scheduler is one minor's kube-scheduler. It is shared, so callers must not change it.

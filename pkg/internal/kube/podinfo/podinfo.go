@@ -2,10 +2,12 @@
 package podinfo
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -41,6 +43,19 @@ func SharedNode(pods []*corev1.Pod) string {
 		return ""
 	}
 	return replicas[0].Spec.NodeName
+}
+
+// TemplateOf is the same for the pods of a namespace that were made from one template, even by two Deployments.
+func TemplateOf(pod *corev1.Pod) string {
+	return cmp.Or(pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey], pod.GenerateName)
+}
+
+// GKEScheduler is what GKE puts in place of default-scheduler on Autopilot, and under its profile optimize-utilization.
+const GKEScheduler = "gke.io/optimize-utilization-scheduler"
+
+// IsDefaultScheduler says whether a pod's schedulerName is one that it gets without asking.
+func IsDefaultScheduler(name string) bool {
+	return name == corev1.DefaultSchedulerName || name == GKEScheduler
 }
 
 // Ready says whether a pod's Ready condition is true.

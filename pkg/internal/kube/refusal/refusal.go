@@ -61,6 +61,18 @@ func splitReasons(list string, nodes int) []string {
 	return append(reasons, list[from:])
 }
 
+// unwantedNode matches the reasons of the filters that run first, and that say which nodes a pod is meant for at all.
+var unwantedNode = regexp.MustCompile(`^node\(s\) (had (untolerated )?taint|were unschedulable|didn't satisfy plugin\(s\) |didn't match (Pod's node affinity|the requested node name))`)
+
+// Causes returns the reasons of the nodes that a pod selects and tolerates. If there is no such node, it returns all reasons.
+func Causes(message string) []string {
+	reasons := Reasons(message)
+	if causes := slices.DeleteFunc(slices.Clone(reasons), unwantedNode.MatchString); len(causes) > 0 {
+		return causes
+	}
+	return reasons
+}
+
 // WithoutPreemption drops what upstream's PostFilter plugins add to a refusal.
 func WithoutPreemption(message string) string {
 	message, _, _ = strings.Cut(message, preemptionStart)

@@ -27,14 +27,14 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/reconcile"
 )
 
-// Controller keeps the ClusterOperator, and what the primary needs of a release.
+// Controller keeps the ClusterOperator, the operator's second replica, and what the primary needs of a release.
 type Controller struct {
 	clients  *cluster.Clients
 	caches   *cluster.Caches
 	compiler configs.Compiler
 	release  string
 
-	reporter, creator factory.Controller
+	reporter, creator, doubler factory.Controller
 }
 
 // New is only for OpenShift, and must be called before the caches start.
@@ -64,15 +64,23 @@ func New(clients *cluster.Clients, compiler configs.Compiler, log events.Recorde
 		}).
 		WithSync(c.createMissing).
 		ToController("OpenShiftPrerequisites", log)
+
+	c.doubler = factory.New().
+		WithInformers(
+			predicate.Filter(caches.OperatorPods.Informer(), predicate.CreateDeletePredicate{}),
+			predicate.Filter(caches.Nodes.Informer(), predicate.NodePredicate{Labels: true})).
+		WithSync(c.keepSecond).
+		ToController("SecondReplica", log)
 	return c
 }
 
 // Run is for the leader. It returns when ctx has ended.
 func (c *Controller) Run(ctx context.Context) {
-	var both sync.WaitGroup
-	both.Go(func() { c.reporter.Run(ctx, 1) })
-	both.Go(func() { c.creator.Run(ctx, 1) })
-	both.Wait()
+	var all sync.WaitGroup
+	for _, controller := range []factory.Controller{c.reporter, c.creator, c.doubler} {
+		all.Go(func() { controller.Run(ctx, 1) })
+	}
+	all.Wait()
 }
 
 func (c *Controller) status(_ context.Context, co *configv1.ClusterOperator) (reconcile.Result[configv1.ClusterOperatorStatus], error) {

@@ -100,8 +100,13 @@ func newDelegation(kube kubernetes.Interface) (*delegation, error) {
 		return nil, err
 	}
 	// The API server allows this group everything, and checks an APIService as a member of it twice a minute.
-	d.authorizer = union.New(open, authorizerfactory.NewPrivilegedGroups(user.SystemPrivilegedGroup), delegated)
-	return d, nil
+	privileged := authorizerfactory.NewPrivilegedGroups(user.SystemPrivilegedGroup)
+	d.authorizer, err = union.New(
+		union.NamedAuthorizer{AuthorizerName: "open", Authorizer: open},
+		union.NamedAuthorizer{AuthorizerName: "privileged", Authorizer: privileged},
+		union.NamedAuthorizer{AuthorizerName: "delegated", Authorizer: delegated},
+	)
+	return d, err
 }
 
 func (d *delegation) start(ctx context.Context, group *sync.WaitGroup) {

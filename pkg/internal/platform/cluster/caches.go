@@ -142,11 +142,11 @@ func (c *Caches) Secret(name string) (data map[string][]byte, found bool) {
 
 // LeaseOf returns the lease that a config's pods compete for, or nil.
 func (c *Caches) LeaseOf(config string) *coordinationv1.Lease {
-	leases, name := c.Schedulers.Coordination().V1().Leases(), names.Lease(config, false)
+	leases, name := c.Schedulers.Coordination().V1().Leases().Lister(), names.Lease(config, false)
 	if config == v1alpha1.PrimaryName {
-		leases, name = c.PrimaryLease, c.PrimaryLeaseName
+		leases, name = c.PrimaryLease.Lister(), c.PrimaryLeaseName
 	}
-	lease, err := leases.Lister().Leases(name.Namespace).Get(name.Name)
+	lease, err := leases.Leases(name.Namespace).Get(name.Name)
 	if err != nil {
 		return nil
 	}

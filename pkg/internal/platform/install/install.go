@@ -140,6 +140,7 @@ func adapt(object *unstructured.Unstructured, options Options) error {
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &deployment); err != nil {
 		return err
 	}
+	deployment.Spec.Replicas = new(int32(2)) // Only in a release does the operator add the second itself.
 	adaptPod(&deployment.Spec.Template, options)
 	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&deployment)
 	if err != nil {

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -43,6 +44,9 @@ func GoodRevisions(config *v1alpha1.KubeSchedulerOperatorConfig) []string {
 	return good
 }
 
+// ErrFirstRevision is wrapped by the error for a config that has nothing to return to, since it began with what serves.
+var ErrFirstRevision = errors.New("no good revision before its current one")
+
 // PlanRollback picks the revision to return to. asked may be empty.
 func PlanRollback(config *v1alpha1.KubeSchedulerOperatorConfig, asked string, stored Specs) (Rollback, error) {
 	specOf := func(id string) *v1alpha1.KubeSchedulerOperatorConfigSpec {
@@ -65,7 +69,7 @@ func PlanRollback(config *v1alpha1.KubeSchedulerOperatorConfig, asked string, st
 		return Rollback{}, fmt.Errorf("config %s has no good revision %q; %s", config.Name, asked, offer(choices))
 	case !Stale(config) && config.Status.RequestedRevision == good[0]:
 		if candidates = good[1:]; len(candidates) == 0 {
-			return Rollback{}, fmt.Errorf("config %s has no good revision before its current one, %s", config.Name, good[0])
+			return Rollback{}, fmt.Errorf("config %s has %w, %s", config.Name, ErrFirstRevision, good[0])
 		}
 	}
 

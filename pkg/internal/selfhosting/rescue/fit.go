@@ -39,7 +39,7 @@ func waits(pod *corev1.Pod) bool {
 func candidates(pod *corev1.Pod, nodes []*corev1.Node, neighbours []corev1.Pod) []*corev1.Node {
 	siblings := map[string]int{}
 	for _, other := range neighbours {
-		if other.GenerateName == pod.GenerateName && other.DeletionTimestamp == nil {
+		if podinfo.TemplateOf(&other) == podinfo.TemplateOf(pod) && other.DeletionTimestamp == nil && !podinfo.Finished(&other) {
 			siblings[other.Spec.NodeName]++
 		}
 	}

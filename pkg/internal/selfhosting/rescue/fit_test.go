@@ -217,3 +217,14 @@ func TestPreferredNodesComeFirstAndLeaveTriesForOthers(t *testing.T) {
 		t.Errorf("the first is %s and the last %s", got[0].Name, got[len(got)-1].Name)
 	}
 }
+
+func TestOnlyARunningSiblingHoldsTheHostsPorts(t *testing.T) {
+	const agent = "{metadata: {generateName: agent-}, spec: {hostNetwork: true}}"
+	nodes := []*corev1.Node{overlay[corev1.Node](t, readyNode, "metadata: {name: a}")}
+	for phase, want := range map[string]int{"Running": 0, "Failed": 1, "Succeeded": 1} {
+		sibling := overlay[corev1.Pod](t, agent, "{spec: {nodeName: a}, status: {phase: "+phase+"}}")
+		if got := candidates(overlay[corev1.Pod](t, agent), nodes, []corev1.Pod{*sibling}); len(got) != want {
+			t.Errorf("beside a sibling that is %s, %d nodes suit, want %d", phase, len(got), want)
+		}
+	}
+}

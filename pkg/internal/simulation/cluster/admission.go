@@ -9,6 +9,7 @@ import (
 	nodev1 "k8s.io/api/node/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	assignmentsv1alpha1 "github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/assignments/v1alpha1"
@@ -67,6 +68,20 @@ func (a admission) notePriority(pod *corev1.Pod) {
 	if name := pod.Spec.PriorityClassName; name != "" && a.priorities[name] == nil && pod.Spec.Priority != nil {
 		a.priorities[name] = &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: name}, Value: *pod.Spec.Priority, PreemptionPolicy: pod.Spec.PreemptionPolicy}
 	}
+}
+
+// PriorityClasses returns those that are known, lowest first.
+func (c *Cluster) PriorityClasses() []*schedulingv1.PriorityClass {
+	return slices.Compact(slices.SortedFunc(maps.Values(c.admission.priorities), func(a, b *schedulingv1.PriorityClass) int {
+		return cmp.Or(cmp.Compare(a.Value, b.Value), cmp.Compare(a.Name, b.Name))
+	}))
+}
+
+// NamespaceLabels is empty for a namespace that is not known.
+func (c *Cluster) NamespaceLabels(name string) map[string]string {
+	namespace := &corev1.Namespace{}
+	c.store.Get(snapshot.Namespaces, types.NamespacedName{Name: name}, namespace)
+	return namespace.Labels
 }
 
 // admit takes a pod as its creator sends it.

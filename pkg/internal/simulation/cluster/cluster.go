@@ -3,6 +3,7 @@
 package cluster
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -11,9 +12,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/apiserver"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/price"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/snapshot"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/wording"
 )
 
 // Cluster knows which pod is where, and what that takes of each node.
@@ -39,6 +42,8 @@ type Cluster struct {
 	lacking        map[schema.GroupVersionResource]bool
 	census         census
 	lowestPriority int32
+	// servesGKE is LoadOptions.ServesGKE, and underGKE true if some pod names GKE's scheduler otherwise.
+	servesGKE, underGKE bool
 
 	admission admission
 	storage   storage
@@ -183,9 +188,29 @@ func (c *Cluster) Find(key types.NamespacedName) *Pod {
 
 // Spec decodes a pod.
 func (c *Cluster) Spec(p *Pod) *corev1.Pod {
-	spec := &corev1.Pod{}
-	_ = spec.Unmarshal(p.object.Data) // It has been decoded, or was encoded here.
+	spec := decodePod(p.object.Data)
+	c.undoGKE(spec)
 	return spec
+}
+
+// undoGKE gives a pod back to the default scheduler if GKE has renamed that, and says whether it had.
+func (c *Cluster) undoGKE(pod *corev1.Pod) bool {
+	renamed := pod.Spec.SchedulerName == podinfo.GKEScheduler && !c.servesGKE
+	if renamed {
+		pod.Spec.SchedulerName = corev1.DefaultSchedulerName
+	}
+	return renamed
+}
+
+// Assumptions are sentences on where the copy may differ from the cluster.
+func (c *Cluster) Assumptions() (notes []string) {
+	if len(c.Unread) > 0 {
+		notes = append(notes, fmt.Sprintf("You may not list %s, so they were left out.", wording.Series(c.Unread)))
+	}
+	if c.underGKE {
+		notes = append(notes, "Pods that name "+podinfo.GKEScheduler+" were taken as the default scheduler's. It packs pods, by settings that GKE does not publish.")
+	}
+	return notes
 }
 
 // Refuse notes why a pod is still pending.

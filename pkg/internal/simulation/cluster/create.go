@@ -76,6 +76,7 @@ func (c *Cluster) prototype(w *Workload, replaces *Pod) prototype {
 			c.inject(made.spec, w)
 		}
 	}
+	c.undoGKE(made.spec)
 	made.obstacle = c.assignments.admit(made.spec)
 	c.last = made
 	return made
@@ -211,6 +212,7 @@ func (c *Cluster) Amend(p *Pod, change func(*corev1.Pod)) error {
 	change(spec)
 	object, err := snapshot.Encode(spec)
 	set(c, &p.object, object)
+	set(c, &p.Priority, ptr.Deref(spec.Spec.Priority, 0))
 	if set(c, &p.Profile, spec.Spec.SchedulerName); p.Node != nil && err == nil {
 		c.store.PutEncoded(snapshot.Pods, object)
 	}

@@ -96,13 +96,15 @@ type LoadOptions struct {
 	Added []runtime.Object
 	// WholePods shows the schedulers more of a running pod than upstream's plugins read.
 	WholePods bool
+	// ServesGKE is true if a scheduler has a profile with the name of GKE's.
+	ServesGKE bool
 }
 
 // Load reads the cluster, and puts each pod on its node. No scheduler may have listed the store.
 func Load(ctx context.Context, store *apiserver.Store, source snapshot.Source, options LoadOptions) (*Cluster, error) {
 	c := &Cluster{
 		store: store, nodesByName: map[string]*Node{}, placed: map[types.NamespacedName]*Pod{}, advertised: sets.New[corev1.ResourceName](), census: census{},
-		lowestPriority: math.MaxInt32,
+		lowestPriority: math.MaxInt32, servesGKE: options.ServesGKE,
 	}
 	r := &reader{ctx: ctx, source: source, added: map[schema.GroupVersionResource][]snapshot.Object{}, empty: map[schema.GroupVersionResource]bool{}}
 	c.lacking = r.empty

@@ -175,6 +175,7 @@ func (l *loader) readPod(spec *corev1.Pod, object snapshot.Object) {
 		return
 	}
 	w := o.workload
+	l.underGKE = l.undoGKE(spec) || l.underGKE
 	p := describe(w, spec, object)
 	p.Origin, p.source, p.Terminating, p.Displaced = spec.Name, object.Data, terminating, home != nil
 	p.Stays, p.gated = staying(spec, o), len(spec.Spec.SchedulingGates) > 0

@@ -14,7 +14,6 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/scenario"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/session"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/wording"
 )
 
 // Options say which drills are run.
@@ -140,8 +139,8 @@ func begin(ctx context.Context, c *cluster.Cluster, side session.Side, options O
 	if _, err := (scenario.Follow{}).Run(ctx, d.Session); err != nil {
 		return nil, nil, err
 	}
-	d.daemonSets = slices.DeleteFunc(slices.Clone(c.Workloads), func(w *cluster.Workload) bool { return w.Kind != cluster.DaemonSet })
-	d.types, d.autoscaler, d.drills = nodeTypes(c), findAutoscaler(c), len(plans)
+	d.learnNodes()
+	d.drills = len(plans)
 	d.budgets, err = c.Budgets()
 	return d, plans, err
 }
@@ -167,10 +166,8 @@ func (d *driller) gaps() []string {
 	return gaps
 }
 
-func (d *driller) notes() (notes []string) {
-	if len(d.Unread) > 0 {
-		notes = append(notes, fmt.Sprintf("You may not list %s, so they were left out.", wording.Series(d.Unread)))
-	}
+func (d *driller) notes() []string {
+	notes := d.Assumptions()
 	if d.budgets.None() {
 		notes = append(notes, "No PodDisruptionBudget was found, so nothing paces or blocks an eviction.")
 	}
@@ -234,7 +231,8 @@ func (d *driller) drill(ctx context.Context, p plan, result *report.Drill) error
 		for _, e := range t.effects {
 			e.refusal = ""
 		}
-		if err := t.settle(ctx); err != nil || len(m.nodes) > 0 && result.DisplacedPods <= manyPods {
+		_, err := t.mend(ctx)
+		if t.observe(); err != nil || len(m.nodes) > 0 && result.DisplacedPods <= manyPods {
 			return err
 		}
 		done = true

@@ -13,6 +13,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/relax"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/scheduler"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/session"
 )
 
 // nodeType is the nodes of one pool, zone and size, of which more could be added.
@@ -25,6 +26,26 @@ type nodeType struct {
 type newNode struct {
 	*nodeType
 	spec *corev1.Node
+}
+
+// learnNodes finds out what more nodes there could be, and what would come with them.
+func (d *driller) learnNodes() {
+	d.daemonSets = slices.DeleteFunc(slices.Clone(d.Workloads), func(w *cluster.Workload) bool { return w.Kind != cluster.DaemonSet })
+	d.types, d.autoscaler = nodeTypes(d.Cluster), findAutoscaler(d.Cluster)
+}
+
+// NodeFor returns one more node on which the scheduler has placed a pending pod, or nil. It leaves the cluster as it was.
+func NodeFor(ctx context.Context, s *session.Session, p *cluster.Pod) (*report.NodesToAdd, error) {
+	defer s.Mark()()
+	t := &trial{driller: &driller{Session: s}, mends: newMends(), effects: map[*cluster.Workload]*effect{}}
+	t.learnNodes()
+	for _, sibling := range p.Workload.Pods {
+		t.effectOn(sibling)
+	}
+	if err := t.makeRoom(ctx, []*cluster.Pod{p}); err != nil || len(t.mends.nodes) == 0 {
+		return nil, err
+	}
+	return &t.mends.nodesToAdd(t.autoscaler != "")[0], nil
 }
 
 func nodeTypes(c *cluster.Cluster) (types []*nodeType) {

@@ -44,6 +44,10 @@ func (p plan) cost() (sum float64) {
 	return sum
 }
 
+func (p plan) concedes() bool {
+	return slices.ContainsFunc(p, func(r *remedy) bool { return !r.keepsIntent })
+}
+
 // includes ignores amounts.
 func (p plan) includes(other plan) bool {
 	return !slices.ContainsFunc(other, func(theirs *remedy) bool {
@@ -112,7 +116,7 @@ func (q *inquiry) proveChanges(ctx context.Context, groups []nodeGroup) (changes
 		if err != nil {
 			return nil, err
 		}
-		proved, changes = append(proved, p), append(changes, report.Change{Steps: p.steps(), Patch: patch, Node: a.Node})
+		proved, changes = append(proved, p), append(changes, report.Change{Steps: p.steps(), Patch: patch, Node: a.Node, Concedes: p.concedes()})
 	}
 	return changes, nil
 }

@@ -10,8 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/refusal"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/cluster"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/drill"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/scheduler"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/session"
@@ -19,12 +21,13 @@ import (
 
 // Options say what Run has besides its setup.
 type Options struct {
-	// Scores gets the log of the first scheduler, which for a placed pod runs with ScoreLogFlag.
-	Scores *ScoreLog
+	// Pod is the one to explain.
+	Pod types.NamespacedName `json:"pod"`
 	// Previous names the second scheduler, if the setup has one. It is asked only for a pending pod that the first does not place.
-	Previous report.PreviousChoice
-	// Warn is told if the second scheduler fails, which does not spoil the explanation.
-	Warn func(error)
+	Previous report.PreviousChoice `json:"previous"`
+	// Scores gets the log of the first scheduler, which for a placed pod runs with ScoreLogFlag. Where the log can be
+	// read only afterwards, it is nil.
+	Scores *ScoreLog `json:"-"`
 }
 
 // inquiry is the questions about one pod.
@@ -33,18 +36,25 @@ type inquiry struct {
 	serving *scheduler.Process
 	pod     *cluster.Pod
 	// spec is the pod as the cluster has it.
-	spec   *corev1.Pod
-	result *report.Explanation
+	spec    *corev1.Pod
+	volumes []tiedVolume
+	result  *report.Explanation
 }
 
-// Run asks the first scheduler of a setup about a pod for which WithoutRehearsal has no explanation.
-func Run(ctx context.Context, setup simulation.Setup, subject Subject, options Options) (*report.Explanation, error) {
+// Run asks the first scheduler of a setup about a pod for which WithoutRehearsal has no explanation. ScoreLog.Rank completes the result.
+func Run(ctx context.Context, setup simulation.Setup, options Options) (*report.Explanation, error) {
+	subject, err := FindSubject(ctx, setup.Source, options.Pod)
+	if err != nil {
+		_ = setup.Listener.Close()
+		return nil, err
+	}
+	setup.Source = subject.Source
 	s, err := simulation.Start(ctx, setup)
 	if err != nil {
 		return nil, err
 	}
 	defer s.Close()
-	p := s.Find(types.NamespacedName{Namespace: subject.Pod.Namespace, Name: subject.Pod.Name})
+	p := s.Find(options.Pod)
 	switch {
 	case p == nil && cluster.IsTransient(subject.Pod):
 		return subject.notRehearsed("it is part of a rollout of the operator's"), nil
@@ -57,9 +67,10 @@ func Run(ctx context.Context, setup simulation.Setup, subject Subject, options O
 	}
 
 	q := &inquiry{
-		Session: &session.Session{Cluster: s.Cluster, Side: s.Side(0, cluster.Edit{})}, serving: s.Processes[0], pod: p, spec: subject.Pod, result: subject.explanation(),
+		Session: &session.Session{Cluster: s.Cluster, Side: s.Side(0, cluster.Edit{})}, serving: s.Processes[0],
+		pod: p, spec: subject.Pod, volumes: tiedVolumes(s.Cluster, subject.Pod), result: subject.explanation(),
 	}
-	q.result.Workload, q.result.Scheduler = p.Workload.Name, q.serving.Describe().Label
+	q.result.Workload, q.result.Scheduler, q.result.Notes = p.Workload.Name, q.serving.Describe().Label, s.Assumptions()
 	switch {
 	case !q.serving.Describe().Serves(p.Profile):
 		q.result.Outcome, q.result.Message = report.NotRehearsed, subject.unserved()
@@ -70,9 +81,12 @@ func Run(ctx context.Context, setup simulation.Setup, subject Subject, options O
 			return nil, err
 		}
 	}
+	if slices.Equal(refusal.Reasons(q.result.Recorded), refusal.Reasons(q.result.Message)) {
+		q.result.Recorded = ""
+	}
 	if p.Node == nil && q.result.Outcome != report.FitsNow && len(s.Processes) > 1 {
 		if err := q.askPrevious(ctx, s.Processes[1], options.Previous); err != nil {
-			options.Warn(err)
+			q.result.Notes = append(q.result.Notes, fmt.Sprintf("The previous revision could not be asked: %v.", err))
 		}
 	}
 	return q.result, nil
@@ -94,11 +108,7 @@ func (q *inquiry) explainPending(ctx context.Context) error {
 	revert := q.Mark()
 	refusals, err := q.Schedule(ctx, q.pod)
 	if err == nil && len(refusals) == 0 {
-		q.result.Outcome, q.result.Choice = report.FitsNow, q.pod.Node.Name
-		for _, victim := range q.Victims {
-			q.result.Victims = append(q.result.Victims, victim.Key().String())
-		}
-		slices.Sort(q.result.Victims)
+		q.result.Outcome, q.result.Choice, q.result.Victims = report.FitsNow, q.pod.Node.Name, namesOf(q.Victims)
 	}
 	if revert(); err != nil || len(refusals) == 0 {
 		return err
@@ -111,11 +121,29 @@ func (q *inquiry) explainPending(ctx context.Context) error {
 		return nil
 	}
 	groups := q.groupNodes()
-	if q.result.Groups, err = q.describeGroups(ctx, groups); err != nil {
+	if err := q.describeGroups(ctx, groups); err != nil {
 		return err
 	}
-	q.result.Changes, err = q.proveChanges(ctx, groups)
+	if q.result.Rollout, err = q.tryRollout(ctx); err != nil {
+		return err
+	}
+	if q.result.Changes, err = q.tryPriority(ctx); err != nil {
+		return err
+	}
+	changes, err := q.proveChanges(ctx, groups)
+	if q.result.Changes = append(q.result.Changes, changes...); err != nil {
+		return err
+	}
+	q.result.NodeToAdd, err = drill.NodeFor(ctx, q.Session, q.pod)
 	return err
+}
+
+func namesOf(pods []*cluster.Pod) (names []string) {
+	for _, p := range pods {
+		names = append(names, p.Key().String())
+	}
+	slices.Sort(names)
+	return names
 }
 
 func (q *inquiry) askPrevious(ctx context.Context, process *scheduler.Process, previous report.PreviousChoice) error {

@@ -14,10 +14,15 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/cluster"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/scheduler"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/wording"
 )
 
-// maxPinned bounds the nodes about which the scheduler is asked one by one.
-const maxPinned = 200
+const (
+	// maxPinned bounds the nodes about which the scheduler is asked one by one.
+	maxPinned = 200
+	maxNames  = 3
+	unasked   = "not asked about one by one; the scheduler's message counts their reasons"
+)
 
 // nodeGroup is nodes whose hindrances have the same words.
 type nodeGroup []hinderedNode
@@ -42,29 +47,50 @@ func (q *inquiry) groupNodes() (groups []nodeGroup) {
 	return groups
 }
 
-func (q *inquiry) describeGroups(ctx context.Context, groups []nodeGroup) (described []report.NodeGroup, err error) {
+// distance counts the signs that the pod is meant for other nodes.
+func (g nodeGroup) distance() (signs int) {
+	for _, h := range g[0].hindrances {
+		if h.elsewhere {
+			signs++
+		}
+	}
+	return signs
+}
+
+// describeGroups gives the result its groups and its cause. Nodes for which the pod is meant come first.
+func (q *inquiry) describeGroups(ctx context.Context, groups []nodeGroup) error {
+	groups = slices.Clone(groups)
+	slices.SortStableFunc(groups, func(a, b nodeGroup) int {
+		return cmp.Or(cmp.Compare(a.distance(), b.distance()), cmp.Compare(len(a[0].hindrances), len(b[0].hindrances)), cmp.Compare(len(b), len(a)))
+	})
 	for _, group := range groups {
 		if len(group[0].hindrances) > 0 {
-			described = append(described, group.describe())
+			q.result.Groups = append(q.result.Groups, group.describe())
 			continue
 		}
 		asked, err := q.askAbout(ctx, group)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		described = append(asked, described...)
+		q.result.Groups = append(q.result.Groups, asked...)
 	}
-	slices.SortStableFunc(described, func(a, b report.NodeGroup) int {
-		return cmp.Or(cmp.Compare(len(a.Obstacles), len(b.Obstacles)), cmp.Compare(len(b.Nodes), len(a.Nodes)))
-	})
-	return described, nil
+	nearest := q.result.Groups[0]
+	where := "on " + wording.FirstFew(nearest.Nodes, maxNames)
+	switch {
+	case groups[0].distance() > 0:
+		where = "no node suits it; the fewest obstacles are " + where
+	case len(q.volumes) > 0:
+		where = "it is tied to " + q.volumes[0].words + "; there, " + where
+	}
+	q.result.Cause = where + ": " + strings.Join(nearest.Obstacles, "; ")
+	return nil
 }
 
 func (g nodeGroup) describe() (described report.NodeGroup) {
 	for _, n := range g {
 		described.Nodes = append(described.Nodes, n.Name)
 	}
-	for _, h := range g[0].hindrances {
+	for i, h := range g[0].hindrances {
 		if name := h.short.Name; name != "" {
 			roomiest := slices.MaxFunc(g, func(a, b hinderedNode) int { return cmp.Compare(a.Free(name), b.Free(name)) })
 			h.words += fmt.Sprintf(": the pod requests %s, and %s has %s free", h.short, roomiest.Name, cluster.Amount{Name: name, Value: roomiest.Free(name)})
@@ -73,9 +99,20 @@ func (g nodeGroup) describe() (described report.NodeGroup) {
 			}
 			h.words += g.leaving(name)
 		}
+		var holders []*cluster.Pod
+		for _, n := range g {
+			holders = append(holders, n.hindrances[i].holders...)
+		}
+		if len(holders) > 0 {
+			h.words += " by " + podWords(holders)
+		}
 		described.Obstacles = append(described.Obstacles, h.words)
 	}
 	return described
+}
+
+func podWords(pods []*cluster.Pod) string {
+	return wording.Plural(len(pods), "pod") + " " + wording.FirstFew(namesOf(pods), maxNames)
 }
 
 // leaving names a terminating pod that still holds some of a resource, if there is one.
@@ -94,7 +131,7 @@ func (g nodeGroup) leaving(resource corev1.ResourceName) string {
 func (q *inquiry) askAbout(ctx context.Context, group nodeGroup) (described []report.NodeGroup, err error) {
 	byWords, stride := map[string][]string{}, (len(group)+maxPinned-1)/maxPinned
 	for i, n := range group {
-		words := "not asked about one by one; the scheduler's message counts their reasons"
+		words := unasked
 		if i%stride == 0 {
 			a, err := q.offer(ctx, n.Node, nil)
 			if err != nil {
@@ -105,8 +142,21 @@ func (q *inquiry) askAbout(ctx context.Context, group nodeGroup) (described []re
 		byWords[words] = append(byWords[words], n.Name)
 	}
 	for _, words := range slices.Sorted(maps.Keys(byWords)) {
-		described = append(described, report.NodeGroup{Nodes: byWords[words], Obstacles: []string{words}})
+		nodes := byWords[words]
+		if strings.Contains(words, "anti-affinity") {
+			if repelling := q.repelling(nodes); len(repelling) > 0 {
+				words += ", because of " + podWords(repelling)
+			}
+		}
+		described = append(described, report.NodeGroup{Nodes: nodes, Obstacles: []string{words}})
 	}
+	weight := func(g report.NodeGroup) int {
+		if g.Obstacles[0] == unasked {
+			return 0
+		}
+		return len(g.Nodes)
+	}
+	slices.SortStableFunc(described, func(a, b report.NodeGroup) int { return cmp.Compare(weight(b), weight(a)) })
 	return described, nil
 }
 

@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	schedulinghelpers "k8s.io/component-helpers/scheduling/corev1"
-	volumehelpers "k8s.io/component-helpers/storage/volume"
 	"k8s.io/klog/v2"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
@@ -22,19 +21,44 @@ type hindrance struct {
 	words string
 	// short is the request that does not fit, if the node has some of that resource.
 	short cluster.Amount
+	// holders are the pods that have the host port.
+	holders []*cluster.Pod
+	// elsewhere is true if it says that the pod is meant for other nodes.
+	elsewhere bool
 	// remedy is nil if no change to the pod would be sensible.
 	remedy *remedy
 }
 
 // hindrances returns all that can be seen without asking a scheduler, which would name only the first.
 func (q *inquiry) hindrances(n *cluster.Node) []hindrance {
-	found := slices.Concat(q.taintHindrances(n), q.labelHindrances(n), q.roomHindrances(n))
-	for _, name := range cluster.ClaimsOf(q.spec) {
-		if _, volume := q.Claim(name); volume != nil && volumehelpers.CheckNodeAffinity(volume, n.Labels) != nil {
-			found = append(found, hindrance{words: fmt.Sprintf("cannot reach volume %s of claim %s", volume.Name, name.Name)})
+	found := slices.Concat(q.taintHindrances(n), q.labelHindrances(n))
+	for _, volume := range q.volumes {
+		if !matches(n, volume.terms...) {
+			found = append(found, hindrance{words: "out of reach of " + volume.words})
 		}
 	}
-	return found
+	for i := range found {
+		found[i].elsewhere = found[i].words != cordoned
+	}
+	return append(found, q.roomHindrances(n)...)
+}
+
+const cordoned = "cordoned"
+
+// tiedVolume is one that only some nodes can reach.
+type tiedVolume struct {
+	words string
+	terms []corev1.NodeSelectorTerm
+}
+
+func tiedVolumes(c *cluster.Cluster, pod *corev1.Pod) (tied []tiedVolume) {
+	for _, claim := range cluster.ClaimsOf(pod) {
+		if _, volume := c.Claim(claim); volume != nil && volume.Spec.NodeAffinity != nil && volume.Spec.NodeAffinity.Required != nil {
+			terms := volume.Spec.NodeAffinity.Required.NodeSelectorTerms
+			tied = append(tied, tiedVolume{fmt.Sprintf("the volume of claim %s, which needs %s", claim.Name, termWords(terms)), terms})
+		}
+	}
+	return tied
 }
 
 func (q *inquiry) taintHindrances(n *cluster.Node) (found []hindrance) {
@@ -42,14 +66,24 @@ func (q *inquiry) taintHindrances(n *cluster.Node) (found []hindrance) {
 		return taint.Effect != corev1.TaintEffectPreferNoSchedule && !schedulinghelpers.TolerationsTolerateTaint(klog.Logger{}, q.spec.Spec.Tolerations, &taint, true)
 	}
 	if n.Spec.Unschedulable && repels(corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}) {
-		found = append(found, hindrance{words: "cordoned"})
+		found = append(found, hindrance{words: cordoned})
 	}
 	for _, taint := range n.Spec.Taints {
 		if repels(taint) && (taint.Key != corev1.TaintNodeUnschedulable || !n.Spec.Unschedulable) {
-			found = append(found, hindrance{words: fmt.Sprintf("the taint %s, which the pod does not tolerate", taint.ToString()), remedy: tolerate(taint)})
+			h := hindrance{words: fmt.Sprintf("the taint %s, which the pod does not tolerate", taint.ToString())}
+			if !q.wouldWaste(n) {
+				h.remedy = tolerate(taint)
+			}
+			found = append(found, h)
 		}
 	}
 	return found
+}
+
+// wouldWaste says whether a node has GPUs, and the pod asks for no device. Its taint is there to keep just such pods off.
+func (q *inquiry) wouldWaste(n *cluster.Node) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(n.Allocatable)), cluster.IsGPU) && q.pod.Target == nil && len(q.spec.Spec.ResourceClaims) == 0 &&
+		!slices.ContainsFunc(q.pod.Requests, func(request cluster.Amount) bool { return strings.Contains(string(request.Name), "/") })
 }
 
 func (q *inquiry) labelHindrances(n *cluster.Node) (found []hindrance) {
@@ -70,11 +104,7 @@ func (q *inquiry) labelHindrances(n *cluster.Node) (found []hindrance) {
 	}
 	const unmet = "no match for the pod's required node affinity: "
 	if terms := required.NodeSelectorTerms; len(terms) != 1 || len(terms[0].MatchFields) > 0 || len(terms[0].MatchExpressions) == 0 {
-		var alternatives []string
-		for _, term := range terms {
-			alternatives = append(alternatives, expressionWords(slices.Concat(term.MatchExpressions, term.MatchFields)...))
-		}
-		return append(found, hindrance{words: unmet + strings.Join(alternatives, ", or "), remedy: dropRule(relax.NodeAffinity())})
+		return append(found, hindrance{words: unmet + termWords(terms), remedy: dropRule(relax.NodeAffinity())})
 	}
 	for _, expression := range required.NodeSelectorTerms[0].MatchExpressions {
 		if !matches(n, corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{expression}}) {
@@ -98,8 +128,8 @@ func (q *inquiry) roomHindrances(n *cluster.Node) (found []hindrance) {
 		}
 	}
 	for _, port := range q.pod.Ports {
-		if slices.ContainsFunc(n.Pods, func(p *cluster.Pod) bool { return slices.ContainsFunc(p.Ports, port.Clashes) }) {
-			found = append(found, hindrance{words: fmt.Sprintf("host port %d is in use", port.Port)})
+		if holders := slices.DeleteFunc(slices.Clone(n.Pods), func(p *cluster.Pod) bool { return !slices.ContainsFunc(p.Ports, port.Clashes) }); len(holders) > 0 {
+			found = append(found, hindrance{words: fmt.Sprintf("host port %d is in use", port.Port), holders: holders})
 		}
 	}
 	return found
@@ -108,6 +138,14 @@ func (q *inquiry) roomHindrances(n *cluster.Node) (found []hindrance) {
 func matches(n *cluster.Node, terms ...corev1.NodeSelectorTerm) bool {
 	matches, err := schedulinghelpers.MatchNodeSelectorTerms(n.Node, &corev1.NodeSelector{NodeSelectorTerms: terms})
 	return err == nil && matches
+}
+
+func termWords(terms []corev1.NodeSelectorTerm) string {
+	var alternatives []string
+	for _, term := range terms {
+		alternatives = append(alternatives, expressionWords(slices.Concat(term.MatchExpressions, term.MatchFields)...))
+	}
+	return strings.Join(alternatives, ", or ")
 }
 
 func expressionWords(expressions ...corev1.NodeSelectorRequirement) string {

@@ -2,22 +2,21 @@ package explain
 
 import (
 	"context"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
-	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/scheduler"
 )
 
 const (
-	bestNodes = 3
 	// leastSample is how many fitting nodes a scheduler looks for at least. It goes on from there for the next pod.
 	leastSample = 100
 	// spareSamples makes up for a scheduler checking nodes in parallel: a sample skips those of a worker that falls behind.
 	spareSamples = 15
+	// blindSamples keep a container's log within the 10 MiB at which a kubelet starts another, and go once round 5,000 nodes.
+	blindSamples = 10
 )
 
 // explainPlaced takes the pod out before the scheduler starts, which therefore never sees it.
@@ -50,31 +49,22 @@ func (q *inquiry) explainPlaced(ctx context.Context, log *ScoreLog) error {
 		return nil
 	}
 
-	rounds := []scheduler.Answer{first}
-	hasHome := func(a scheduler.Answer) bool { return log.hasScored(a.Copy, home.Name) }
-	for atHome.Node != "" && len(rounds) < mostSamples(len(q.Nodes)) && !slices.ContainsFunc(rounds, hasHome) {
-		a, err := q.offer(ctx, nil, nil)
-		if err != nil {
+	rounds := mostSamples(len(q.Nodes))
+	if log == nil {
+		rounds = min(rounds, blindSamples)
+	}
+	for a := first; ; {
+		q.result.Attempts = append(q.result.Attempts, report.Attempt{Copy: a.Copy.String(), Node: a.Node})
+		if atHome.Node == "" || len(q.result.Attempts) == rounds || log != nil && log.hasScoredAny(q.result.Attempts, home.Name) {
+			break
+		}
+		if a, err = q.offer(ctx, nil, nil); err != nil {
 			return err
 		}
-		rounds = append(rounds, a)
 	}
 	elsewhere, err := q.offer(ctx, nil, func(pod *corev1.Pod) { keepOff(pod, first.Node) })
-	if err != nil {
-		return err
-	}
-
-	// The log is whole only when the process has gone.
-	q.serving.Stop()
-	shown := rounds[max(0, slices.IndexFunc(rounds, func(a scheduler.Answer) bool { return a.Node != "" && hasHome(a) }))]
-	ranking := log.ranking(shown.Copy)
-	q.result.Choice, q.result.ScoredNodes, q.result.OnlyChoice = shown.Node, len(ranking), len(ranking) == 0 && elsewhere.Node == ""
-	for i, score := range ranking {
-		if i < bestNodes || score.Node == home.Name || score.Node == shown.Node {
-			q.result.Scores = append(q.result.Scores, score)
-		}
-	}
-	return nil
+	q.result.Choice, q.result.OnlyChoice = first.Node, elsewhere.Node == ""
+	return err
 }
 
 // mostSamples is how often a pod is offered until a node that was never scored counts as ruled out.

@@ -22,6 +22,8 @@ type remedy struct {
 	// cost orders remedies by how much of the pod's intent they give up. That of a lower request is the share that it cuts.
 	cost  float64
 	apply func(*corev1.Pod)
+	// keepsIntent is true if the pod still gets all that it was meant to.
+	keepsIntent bool
 }
 
 const (
@@ -132,7 +134,8 @@ func shrink(pod *corev1.Pod, target cluster.Amount) {
 // podRuleRemedies relax the rules that depend on other pods, which only a scheduler can judge.
 func podRuleRemedies(spec *corev1.Pod) (remedies []*remedy) {
 	for _, change := range relax.Domains(spec) {
-		remedies = append(remedies, newRemedy(change.Words, costOfDomains, change.Apply))
+		r := newRemedy(change.Words, costOfDomains, change.Apply)
+		r.keepsIntent, remedies = true, append(remedies, r)
 	}
 	for _, change := range relax.PodRules(spec) {
 		remedies = append(remedies, newRemedy(change.Words, costOfPodRule, change.Apply))

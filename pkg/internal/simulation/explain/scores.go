@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
 )
 
@@ -65,17 +63,37 @@ func (l *ScoreLog) note(pod, plugin, node string, value int64) {
 	}
 }
 
-func (l *ScoreLog) hasScored(pod types.NamespacedName, node string) bool {
+func (l *ScoreLog) hasScoredAny(attempts []report.Attempt, node string) bool {
+	return l.firstWith(attempts, node) >= 0
+}
+
+func (l *ScoreLog) firstWith(attempts []report.Attempt, node string) int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.scores[pod.String()][node] != nil
+	return slices.IndexFunc(attempts, func(a report.Attempt) bool { return a.Node != "" && l.scores[a.Copy][node] != nil })
+}
+
+// Rank puts scores in place of an explanation's attempts, once the whole log has been written.
+func (l *ScoreLog) Rank(e *report.Explanation) {
+	const bestNodes = 3
+	if len(e.Attempts) == 0 {
+		return
+	}
+	shown := e.Attempts[max(0, l.firstWith(e.Attempts, e.Node))]
+	ranking := l.ranking(shown.Copy)
+	e.Attempts, e.Choice, e.ScoredNodes, e.OnlyChoice = nil, shown.Node, len(ranking), e.OnlyChoice && len(ranking) == 0
+	for i, score := range ranking {
+		if i < bestNodes || score.Node == e.Node || score.Node == shown.Node {
+			e.Scores = append(e.Scores, score)
+		}
+	}
 }
 
 // ranking has the best node first.
-func (l *ScoreLog) ranking(pod types.NamespacedName) (ranking []report.NodeScore) {
+func (l *ScoreLog) ranking(pod string) (ranking []report.NodeScore) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, score := range l.scores[pod.String()] {
+	for _, score := range l.scores[pod] {
 		ranking = append(ranking, *score)
 	}
 	slices.SortFunc(ranking, func(a, b report.NodeScore) int {

@@ -11,10 +11,15 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/refusal"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/cluster"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/snapshot"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/wording"
 )
+
+// maxRecorded leaves room for the reasons of many tainted pools.
+const maxRecorded = 4096
 
 // Subject is a pod to explain.
 type Subject struct {
@@ -71,7 +76,8 @@ func (s Subject) WithoutRehearsal(profiles []string) *report.Explanation {
 		return s.notRehearsed("it is a static pod, which its kubelet runs without asking a scheduler")
 	case len(gates) > 0:
 		return s.notRehearsed("no scheduler looks at it until its scheduling gates are removed: " + strings.Join(gates, ", "))
-	case !slices.Contains(profiles, s.Pod.Spec.SchedulerName):
+	case !slices.Contains(profiles, s.Pod.Spec.SchedulerName) &&
+		(!podinfo.IsDefaultScheduler(s.Pod.Spec.SchedulerName) || !slices.Contains(profiles, corev1.DefaultSchedulerName)):
 		return s.notRehearsed(s.unserved())
 	default:
 		return nil
@@ -89,7 +95,13 @@ func (s Subject) notRehearsed(why string) *report.Explanation {
 }
 
 func (s Subject) explanation() *report.Explanation {
-	return &report.Explanation{
+	explanation := &report.Explanation{
 		Pod: s.Pod.Namespace + "/" + s.Pod.Name, Profile: s.Pod.Spec.SchedulerName, Node: s.Pod.Spec.NodeName, NominatedNode: s.Pod.Status.NominatedNodeName,
 	}
+	for _, condition := range s.Pod.Status.Conditions {
+		if condition.Type == corev1.PodScheduled && s.Pod.Spec.NodeName == "" && condition.Reason != corev1.PodReasonSchedulingGated {
+			explanation.Recorded = wording.Truncate(refusal.WithoutPreemption(condition.Message), maxRecorded)
+		}
+	}
+	return explanation
 }

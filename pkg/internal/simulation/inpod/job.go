@@ -11,6 +11,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/apiserver"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/drill"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/explain"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/scheduler"
 )
 
@@ -37,6 +38,8 @@ type Job struct {
 	Options simulation.Options
 	// Drill, if set, has drills run in place of a rehearsal, with all of Schedulers side by side.
 	Drill *drill.Options
+	// Explain, if set, has one pod explained in place of a rehearsal. With its Scores, the first scheduler logs those.
+	Explain *explain.Options
 	// Elsewhere are the profiles that other schedulers provide.
 	Elsewhere []string
 	// Credentials has a token for each of Schedulers.
@@ -67,11 +70,13 @@ func (j Job) descriptions() (all []scheduler.Description) {
 	for _, one := range j.Schedulers {
 		all = append(all, scheduler.Describe(one.Label, one.Revision))
 	}
-	if j.Drill != nil {
+	if j.Drill != nil || j.Explain != nil {
 		return all
 	}
 	return simulation.Compared(all)
 }
+
+func (j Job) logsScores() bool { return j.Explain != nil && j.Explain.Scores != nil }
 
 // address differs between jobs, since the sandbox's pods share one network. Its port is above those of service
 // meshes' sidecars, and below the ephemeral ones.

@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/explain"
 )
 
 // Verb is the command that the pod's own container runs.
@@ -76,10 +77,13 @@ func (j Job) addServer(pod *corev1.PodSpec, security *corev1.SecurityContext) {
 func (j Job) addScheduler(pod *corev1.PodSpec, n int) {
 	scheduler, name := j.Schedulers[n], SchedulerContainer(n)
 	serving := scheduler.Revision.Container().DeepCopy()
+	args := append([]string{"--config=" + path.Join(filesDir, configFile), "--secure-port=0"}, scheduler.Revision.FeatureFlags()...)
+	if n == 0 && j.logsScores() {
+		args = append(args, explain.ScoreLogFlag)
+	}
 	j.addContainer(pod, schedulerAppetite, corev1.Container{
 		Name: name, Image: serving.Image, ImagePullPolicy: serving.ImagePullPolicy, Command: serving.Command,
-		Args:            append([]string{"--config=" + path.Join(filesDir, configFile), "--secure-port=0"}, scheduler.Revision.FeatureFlags()...),
-		SecurityContext: serving.SecurityContext,
+		Args: args, SecurityContext: serving.SecurityContext,
 	})
 	mount(pod, "files", filesDir, j.files(name, configFile, kubeconfigFile))
 	mount(pod, "tmp", "/tmp", corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})

@@ -18,6 +18,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/drill"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/explain"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/snapshot"
 )
@@ -77,6 +78,10 @@ func perform(ctx context.Context, lines *lineWriter) (*report.Report, error) {
 		script.Drill.Common = script.Options
 		drills, err := drill.Run(ctx, setup, *script.Drill)
 		return &report.Report{Drills: drills}, err
+	}
+	if script.Explain != nil {
+		explanation, err := explain.Run(ctx, setup, *script.Explain)
+		return &report.Report{Explanation: explanation}, err
 	}
 	result, err := simulation.Run(ctx, setup, script.Options)
 	if result != nil && errors.Is(err, simulation.ErrOutOfTime) {

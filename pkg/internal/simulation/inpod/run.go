@@ -44,7 +44,16 @@ func (j Job) Run(ctx context.Context, client corev1client.CoreV1Interface) (*rep
 		return nil, fmt.Errorf("creating the rehearsal's Secret: %w", err)
 	}
 	defer j.remove(ctx, "secret", secrets.Delete)
-	return follower{job: j, pods: pods, since: time.Now()}.await(ctx)
+	result, err := follower{job: j, pods: pods, since: time.Now()}.await(ctx)
+	if err != nil || !j.logsScores() {
+		return result, err
+	}
+	log, err := pods.GetLogs(j.Name, &corev1.PodLogOptions{Container: SchedulerContainer(0)}).DoRaw(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("reading the scheduler's log: %w", err)
+	}
+	_, err = j.Explain.Scores.Write(log)
+	return result, err
 }
 
 // checkSecrets finds what a pod's status would not show: a kubelet waits in silence for a missing Secret.

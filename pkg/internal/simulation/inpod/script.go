@@ -13,6 +13,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/apiserver"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/cluster"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/drill"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/explain"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/scheduler"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/snapshot"
 )
@@ -32,6 +33,7 @@ type script struct {
 	Elsewhere   []string                `json:"elsewhere,omitempty"`
 	Options     simulation.Options      `json:"options"`
 	Drill       *drill.Options          `json:"drill,omitempty"`
+	Explain     *explain.Options        `json:"explain,omitempty"`
 	// These are Options.WhatIf, which has no JSON form.
 	Scale        []cluster.Scale `json:"scale,omitempty"`
 	Add          []addition      `json:"add,omitempty"`
@@ -44,7 +46,7 @@ type addition struct {
 }
 
 func (j Job) encodeScript() ([]byte, error) {
-	s := script{Format: scriptFormat, Pod: j.Name, Address: j.address(), Credentials: j.Credentials, Elsewhere: j.Elsewhere, Options: j.Options, Drill: j.Drill}
+	s := script{Format: scriptFormat, Pod: j.Name, Address: j.address(), Credentials: j.Credentials, Elsewhere: j.Elsewhere, Options: j.Options, Drill: j.Drill, Explain: j.Explain}
 	s.Schedulers, s.Beside, s.Scale = j.descriptions(), j.Beside, j.Options.WhatIf.Scale
 	for _, object := range j.Options.WhatIf.Add {
 		kinds, _, err := scheme.Scheme.ObjectKinds(object)

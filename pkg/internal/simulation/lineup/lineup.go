@@ -48,7 +48,7 @@ type Cluster struct {
 }
 
 // baseline returns the scheduler in use under a config's name: the file Against, else the serving revision,
-// else the default preset, which for a secondary has the given profiles.
+// else GKE's packing or the default preset, which for a secondary has the given profiles.
 func (c *Cluster) baseline(ctx context.Context, name string, profiles []string) (Entry, error) {
 	if file := c.Against; file != "" {
 		entries, err := c.Read(file)
@@ -66,11 +66,15 @@ func (c *Cluster) baseline(ctx context.Context, name string, profiles []string) 
 			return c.serving(ctx, &config)
 		}
 	}
-	revision, problems := revisions.Default(name, profiles, c.Env)
+	label, env := "the default preset", c.Env
+	if name == v1alpha1.PrimaryName && c.packedByGKE(ctx) {
+		label, env.PrimaryPreset = "assumed GKE packing", v1alpha1.PresetHighNodeUtilization
+	}
+	revision, problems := revisions.Default(name, profiles, env)
 	if revision == nil {
 		return Entry{}, fmt.Errorf("the default preset cannot stand for config %s: %s", name, problems.Errors[0])
 	}
-	return Entry{Label: "the default preset", Config: name, Revision: revision}, nil
+	return Entry{Label: label, Config: name, Revision: revision}, nil
 }
 
 // serving falls back on the config itself, which a snapshot has and which needs fewer permissions than its revisions.

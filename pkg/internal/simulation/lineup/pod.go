@@ -9,6 +9,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/apis/kubescheduler/v1alpha1"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/config/revisions"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/names"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/rollout/history"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/snapshot"
 )
@@ -38,6 +39,11 @@ func (s Schedulers) Profiles() []string {
 // ForPod returns the schedulers to ask about a pod.
 func ForPod(ctx context.Context, cluster *Cluster, pod *corev1.Pod) (s Schedulers, err error) {
 	profile := pod.Spec.SchedulerName
+	if podinfo.IsDefaultScheduler(profile) && !slices.ContainsFunc(cluster.Configs, func(config v1alpha1.KubeSchedulerOperatorConfig) bool {
+		return slices.Contains(config.Status.Profiles, profile)
+	}) {
+		profile = corev1.DefaultSchedulerName
+	}
 	if cluster.Against != "" {
 		entries, err := cluster.Read(cluster.Against)
 		if err != nil {

@@ -27,6 +27,10 @@ type Explanation struct {
 	Outcome   Outcome `json:"outcome"`
 	// Message is the scheduler's refusal, or the reason for NotRehearsed.
 	Message string `json:"message,omitempty"`
+	// Cause says in a clause what keeps a refused pod off the nodes that come nearest.
+	Cause string `json:"cause,omitempty"`
+	// Recorded is the message of the pod's own PodScheduled condition, if that has other reasons than were found here.
+	Recorded string `json:"recorded,omitempty"`
 	// Node is the pod's own. NominatedNode is where the real scheduler is making room for it.
 	Node          string `json:"node,omitempty"`
 	NominatedNode string `json:"nominatedNode,omitempty"`
@@ -34,11 +38,15 @@ type Explanation struct {
 	Choice string `json:"choice,omitempty"`
 	// Victims are the pods that the scheduler would preempt for Choice.
 	Victims []string `json:"victims,omitempty"`
-	// Groups has the nodes that refuse a pending pod, those with the fewest obstacles first. For a placed pod, it has
+	// Groups has the nodes that refuse a pending pod, the nearest first. For a placed pod, it has
 	// its own node if that would refuse it now.
 	Groups []NodeGroup `json:"groups,omitempty"`
 	// Changes are alternatives, smallest first. The scheduler has placed a copy of the pod with each.
 	Changes []Change `json:"changes,omitempty"`
+	// Rollout is set if the pod waits beside one that it is to replace. Its patch is for the workload, not for a pod.
+	Rollout *Change `json:"rollout,omitempty"`
+	// NodeToAdd is set if the scheduler has placed the pod as it is on one more node.
+	NodeToAdd *NodesToAdd `json:"nodeToAdd,omitempty"`
 	// Previous is set if the previous revision places a pending pod that the serving one does not.
 	Previous *PreviousChoice `json:"previous,omitempty"`
 	// Scores has the best nodes and the pod's own, best first, out of ScoredNodes.
@@ -46,6 +54,16 @@ type Explanation struct {
 	ScoredNodes int         `json:"scoredNodes,omitempty"`
 	// OnlyChoice is true if no node but Choice fits, in which case a scheduler scores nothing.
 	OnlyChoice bool `json:"onlyChoice,omitempty"`
+	// Notes are those of Report.
+	Notes []string `json:"notes,omitempty"`
+	// Attempts are the offers of a placed pod whose scores are still to be looked up in the scheduler's log.
+	Attempts []Attempt `json:"attempts,omitempty"`
+}
+
+// Attempt is a copy of a pod, as NAMESPACE/NAME, and the node that was chosen for it.
+type Attempt struct {
+	Copy string `json:"copy"`
+	Node string `json:"node"`
 }
 
 // NodeGroup is the nodes that have the same obstacles.
@@ -61,6 +79,8 @@ type Change struct {
 	Patch json.RawMessage `json:"patch"`
 	// Node is where the changed copy went.
 	Node string `json:"node"`
+	// Concedes is true if the pod gives up some of what it asks for.
+	Concedes bool `json:"concedes,omitempty"`
 }
 
 // PreviousChoice is the answer of the revision before the serving one.

@@ -35,8 +35,9 @@ type Report struct {
 	Candidates []Candidate `json:"candidates"`
 	// Notes are sentences on what the rehearsal has had to assume.
 	Notes []string `json:"notes,omitempty"`
-	// Drills takes the place of all else in the report of a pod that has run drills.
-	Drills *Drills `json:"drills,omitempty"`
+	// Drills or Explanation takes the place of all else in the report of a pod that has run for one of them.
+	Drills      *Drills      `json:"drills,omitempty"`
+	Explanation *Explanation `json:"explanation,omitempty"`
 }
 
 // LostRedundancy returns the workloads whose replicas a forecast leaves on one node or in one zone, and that are apart both

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
@@ -81,23 +82,30 @@ type Refusal struct {
 
 // Schedule offers pending pods in order, again while that places any, and lets those that may then preempt others.
 func (s *Session) Schedule(ctx context.Context, pods ...*cluster.Pod) (refusals []Refusal, err error) {
+	order := make(map[*cluster.Pod]int, len(pods))
+	for i, p := range pods {
+		order[p] = i
+	}
 	for round := 0; len(pods) > 0; round++ {
-		if refusals, err = s.offer(ctx, pods, round == 0); err != nil {
+		refused, err := s.offer(ctx, pods, round == 0)
+		if err != nil {
 			return nil, err
 		}
-		if len(refusals) == len(pods) {
-			break
-		}
-		pods = pods[:0:0]
-		for i, refusal := range refusals {
-			if pods = append(pods, refusal.Pod); round == maxRounds {
-				refusals[i].Cause, refusals[i].Message = NotCovered, fmt.Sprintf("it waits for other pods, which were still being placed after %d rounds: %s", maxRounds, refusal.Message)
+		progress := len(refused) < len(pods)
+		pods = nil
+		for _, refusal := range refused {
+			switch {
+			case !progress || !s.othersMayHelp(refusal):
+			case round < maxRounds:
+				pods = append(pods, refusal.Pod)
+				continue
+			default:
+				refusal.Cause, refusal.Message = NotCovered, fmt.Sprintf("it waits for other pods, which were still being placed after %d rounds: %s", maxRounds, refusal.Message)
 			}
-		}
-		if round == maxRounds {
-			break
+			refusals = append(refusals, refusal)
 		}
 	}
+	slices.SortStableFunc(refusals, func(a, b Refusal) int { return cmp.Compare(order[a.Pod], order[b.Pod]) })
 	if refusals, err = s.preempt(ctx, refusals); err != nil {
 		return nil, err
 	}
@@ -107,6 +115,17 @@ func (s *Session) Schedule(ctx context.Context, pods ...*cluster.Pod) (refusals 
 		}
 	}
 	return refusals, nil
+}
+
+// othersMayHelp says whether a pod could fit once more pods have been placed. Of upstream's filters, only those for affinity
+// and spreading can change their minds that way, and a node that another has refused stays refused.
+func (s *Session) othersMayHelp(r Refusal) bool {
+	serving := s.Side.For(r.Pod.Profile)
+	if serving == nil || r.Cause != Refused || r.Pod.HasClaims {
+		return true
+	}
+	d := serving.Describe()
+	return d.Custom || d.HasExtenders || strings.Contains(r.Message, "pod affinity") || strings.Contains(r.Message, "topology spread")
 }
 
 func (s *Session) offer(ctx context.Context, pods []*cluster.Pod, first bool) (refusals []Refusal, err error) {
