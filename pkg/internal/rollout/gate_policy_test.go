@@ -34,7 +34,7 @@ func approve(w *world) {
 // upgraded gives the spec a new revision, as a new release's image does.
 func upgraded(name string) change {
 	return func(w *world) {
-		env := revisions.Offline(nil)
+		env := revisions.Offline(releasedVersion)
 		env.Image, env.ImageVersion = "release.example/scheduler:next", version.MustParseGeneric(w.Default.Version)
 		w.Requested, w.Problems = revisions.Compile(w.Config, env)
 		w.names[w.Requested.ID], w.Revisions[w.Requested.ID] = name, w.Requested

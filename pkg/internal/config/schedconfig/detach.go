@@ -15,12 +15,16 @@ import (
 const (
 	prioritySort = "PrioritySort"
 	percentage   = "percentageOfNodesToScore"
+
+	defaultParallelism = 16
 )
 
 // Detachment is what a scheduler that serves a simulation has besides its own file.
 type Detachment struct {
 	Kubeconfig string
-	Profiles   []AddedProfile
+	// Cores, unless it is 0, bounds the parallelism. More workers than cores only take turns.
+	Cores    int64
+	Profiles []AddedProfile
 	// Guest, if set, is another effective file with the same SharedSettings. Its profiles are added under the names that
 	// GuestProfile gives.
 	Guest        string
@@ -62,6 +66,9 @@ func Detach(effectiveYAML string, d Detachment) (string, error) {
 		profile[percentage] = cmp.Or(profile[percentage], guest[percentage], any(0))
 	}
 	return rewrite(effectiveYAML, detached, func(file object) {
+		if workers, _ := file["parallelism"].(int64); d.Cores > 0 {
+			file["parallelism"] = min(cmp.Or(workers, defaultParallelism), d.Cores)
+		}
 		extenders, own := objectsAt(file, "extenders"), slices.Concat(objectsAt(file, "profiles"), objectsAt(guest, "profiles"))
 		for _, extender := range extenders {
 			delete(extender, "bindVerb")

@@ -73,6 +73,12 @@ func Causes(message string) []string {
 	return reasons
 }
 
+// BySpreading says whether a topology spread constraint has refused some node.
+func BySpreading(message string) bool { return strings.Contains(message, "topology spread") }
+
+// ByAffinity says whether some node was refused for lack of the pods that the pod wants beside it.
+func ByAffinity(message string) bool { return strings.Contains(message, "pod affinity") }
+
 // WithoutPreemption drops what upstream's PostFilter plugins add to a refusal.
 func WithoutPreemption(message string) string {
 	message, _, _ = strings.Cut(message, preemptionStart)

@@ -23,6 +23,11 @@ const createdHere = math.MaxInt32
 // IsNew says whether a pod was made in the simulation.
 func (p *Pod) IsNew() bool { return p.Created == createdHere }
 
+// LikeItsSiblings says whether a scheduler cannot tell a pod from the others that its workload has just made.
+func (p *Pod) LikeItsSiblings() bool {
+	return p.IsNew() && p.Workload.template != nil && p.Workload.Kind != StatefulSet && !p.HasClaims && p.Target == nil
+}
+
 // identityLabels differ between the pods of one controller.
 var identityLabels = []string{appsv1.StatefulSetPodNameLabel, appsv1.PodIndexLabel, appsv1.ControllerRevisionHashLabelKey}
 

@@ -142,6 +142,16 @@ func (c *Cluster) terminate(p *Pod) error {
 	stored := &corev1.Pod{}
 	c.store.Get(snapshot.Pods, p.Key(), stored)
 	stored.DeletionTimestamp = new(metav1.Now())
+	// A scheduler weighs each such term for every pod that it places, and these can only rank the lost node itself.
+	if affinity := stored.Spec.Affinity; affinity != nil && affinity.PodAntiAffinity != nil {
+		preferred := &affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution
+		*preferred = slices.DeleteFunc(*preferred, func(term corev1.WeightedPodAffinityTerm) bool {
+			return term.PodAffinityTerm.TopologyKey == corev1.LabelHostname
+		})
+		if affinity.PodAffinity == nil && affinity.PodAntiAffinity.Size() == 0 {
+			stored.Spec.Affinity = nil
+		}
+	}
 	return c.store.Put(snapshot.Pods, stored)
 }
 

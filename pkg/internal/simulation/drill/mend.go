@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/refusal"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/cluster"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/relax"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
@@ -84,11 +85,11 @@ func (t *trial) mend(ctx context.Context) (progress bool, err error) {
 			break
 		}
 		steps := []func(context.Context) error{
-			func(ctx context.Context) error { return t.relaxEach(ctx, relax.Domains, false) },
+			func(ctx context.Context) error { return t.relaxEach(ctx, relax.Domains, keptOffBySpreading, false) },
 			func(ctx context.Context) error { return t.makeRoom(ctx, t.refused()) },
-			func(ctx context.Context) error { return t.relaxEach(ctx, concessions, false) },
-			func(ctx context.Context) error { return t.relaxEach(ctx, relax.Domains, true) },
-			func(ctx context.Context) error { return t.relaxEach(ctx, concessions, true) },
+			func(ctx context.Context) error { return t.relaxEach(ctx, concessions, everyPod, false) },
+			func(ctx context.Context) error { return t.relaxEach(ctx, relax.Domains, everyPod, true) },
+			func(ctx context.Context) error { return t.relaxEach(ctx, concessions, everyPod, true) },
 		}
 		for _, step := range steps {
 			if err := step(ctx); err != nil {
@@ -108,6 +109,8 @@ func (t *trial) mend(ctx context.Context) (progress bool, err error) {
 	return progress, nil
 }
 
+func keptOffBySpreading(p *cluster.Pod) bool { return refusal.BySpreading(p.Refusal) }
+
 // refused returns the pending pods that a remedy may still help.
 func (t *trial) refused() (pods []*cluster.Pod) {
 	for _, r := range t.pending {
@@ -119,11 +122,11 @@ func (t *trial) refused() (pods []*cluster.Pod) {
 }
 
 // relaxEach keeps, for each workload, the first change with which all its pending pods find nodes, if need be new ones.
-func (t *trial) relaxEach(ctx context.Context, changesTo changer, withNodes bool) error {
+func (t *trial) relaxEach(ctx context.Context, changesTo changer, worthTrying func(*cluster.Pod) bool, withNodes bool) error {
 	var workloads []*cluster.Workload
 	pending := map[*cluster.Workload][]*cluster.Pod{}
 	for _, p := range t.refused() {
-		if _, changed := t.mends.changes[p.Workload]; changed {
+		if _, changed := t.mends.changes[p.Workload]; changed || !worthTrying(p) {
 			continue
 		}
 		if pending[p.Workload] = append(pending[p.Workload], p); len(pending[p.Workload]) == 1 {
@@ -136,10 +139,14 @@ func (t *trial) relaxEach(ctx context.Context, changesTo changer, withNodes bool
 				if err := t.amend(w, pending[w], change); err != nil {
 					return err
 				}
-				if err := t.place(ctx, pending[w]); err != nil || !withNodes {
+				if withNodes {
+					return t.makeRoom(ctx, pending[w])
+				}
+				// Most changes are in vain, and one pod shows that.
+				if err := t.place(ctx, pending[w][:1]); err != nil || pending[w][0].Node == nil {
 					return err
 				}
-				return t.makeRoom(ctx, pending[w])
+				return t.place(ctx, pending[w][1:])
 			})
 			if err != nil {
 				return err

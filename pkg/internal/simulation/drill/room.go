@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/refusal"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/cluster"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/relax"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/report"
@@ -143,7 +144,9 @@ func (t *trial) helpedByNodes(ctx context.Context, pods []*cluster.Pod) (helped 
 	}
 	fits := map[*cluster.Workload]bool{}
 	for _, p := range pods {
-		if _, asked := fits[p.Workload]; !asked || p.HasClaims && !fits[p.Workload] {
+		if _, asked := fits[p.Workload]; !asked && needsOnlyRoom(t.Spec(p), p) {
+			fits[p.Workload] = true
+		} else if !asked || p.HasClaims && !fits[p.Workload] {
 			answer, err := t.Ask(ctx, t.Side.For(p.Profile), t.Question(scheduler.Try, p))
 			if err != nil {
 				return nil, err
@@ -155,6 +158,11 @@ func (t *trial) helpedByNodes(ctx context.Context, pods []*cluster.Pod) (helped 
 		}
 	}
 	return helped, nil
+}
+
+// needsOnlyRoom says whether nothing but its size is likely to keep a pod off an empty node that it selects.
+func needsOnlyRoom(spec *corev1.Pod, p *cluster.Pod) bool {
+	return !p.HasClaims && len(p.Ports) == 0 && len(relax.PodRules(spec)) == 0 && !refusal.BySpreading(p.Refusal)
 }
 
 // typesFor returns the types that a pending pod's own rules allow: its present pool first, then pools that are open to all,

@@ -166,7 +166,7 @@ func (q *inquiry) refusalOfOne(a scheduler.Answer) string {
 	switch {
 	case a.Node == "":
 		return "the scheduler says: " + refusal.OfOneNode(a.Message)
-	case strings.Contains(q.result.Message, "topology spread"):
+	case refusal.BySpreading(q.result.Message):
 		return "the pod's replicas would be spread less evenly than its topology spread constraints allow"
 	default:
 		return "refused only when the scheduler compares it with other nodes"

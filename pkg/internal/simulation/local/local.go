@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -56,7 +57,7 @@ func Setup(source snapshot.Source, programs []Program, arrange func([]scheduler.
 		program := programs[n]
 		program.Description = described[n]
 		guest := simulation.GuestConfig(described, n, func(n int) string { return programs[n].Config })
-		return program.run(ctx, guest, scheduler.Connection{Credentials: credentials, N: n, Address: listener.Addr().String()})
+		return program.run(ctx, guest, scheduler.Connection{Credentials: credentials, N: n, Address: listener.Addr().String(), Cores: runtime.GOMAXPROCS(0)})
 	}
 	return setup, nil
 }

@@ -30,12 +30,15 @@ type Connection struct {
 	// N is the scheduler's place among the tokens.
 	N                       int
 	Address, KubeconfigPath string
+	// Cores is 0 if it is not known how many the scheduler gets.
+	Cores int
 }
 
 // Config returns the file with which the scheduler runs in a simulation, given its real one and that of its guest, if any.
 func (d Description) Config(effectiveYAML, guestYAML string, connection Connection) (string, error) {
 	detachment := schedconfig.Detachment{
-		Kubeconfig: connection.KubeconfigPath, Profiles: []schedconfig.AddedProfile{fenceSettings}, Guest: guestYAML, GuestProfile: guestProfile,
+		Kubeconfig: connection.KubeconfigPath, Cores: int64(connection.Cores),
+		Profiles: []schedconfig.AddedProfile{fenceSettings}, Guest: guestYAML, GuestProfile: guestProfile,
 	}
 	if d.Lists {
 		detachment.Profiles = append(detachment.Profiles, schedconfig.AddedProfile{Name: upstreamProfile, Defaults: true})

@@ -7,18 +7,19 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
+	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/refusal"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/cluster"
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation/scheduler"
 )
 
 const (
-	// batchSize bounds how many decoded pods are in flight.
-	batchSize = 500
+	// batchSize keeps a scheduler busy, and lets a refusal spare most of the pod's siblings their offers.
+	batchSize = 100
 	// maxRounds keeps pods that each wait for the next from using up the time of all others.
 	maxRounds = 20
 )
@@ -125,32 +126,50 @@ func (s *Session) othersMayHelp(r Refusal) bool {
 		return true
 	}
 	d := serving.Describe()
-	return d.Custom || d.HasExtenders || strings.Contains(r.Message, "pod affinity") || strings.Contains(r.Message, "topology spread")
+	return d.Custom || d.HasExtenders || refusal.ByAffinity(r.Message) || refusal.BySpreading(r.Message)
 }
 
 func (s *Session) offer(ctx context.Context, pods []*cluster.Pod, first bool) (refusals []Refusal, err error) {
-	for len(pods) > 0 {
-		if refusal, known := s.withoutAsking(pods[0]); known {
-			refusals, pods = append(refusals, refusal), pods[1:]
-			continue
+	var batch []*cluster.Pod
+	// final has the workloads of which a pod was refused for good.
+	final := map[*cluster.Workload]string{}
+	flush := func() error {
+		if len(batch) == 0 {
+			return nil
 		}
-		if s.Offering != nil && first {
-			if err := s.Offering(ctx, pods[0]); err != nil {
+		refused, err := s.ask(ctx, scheduler.Place, batch)
+		for _, refusal := range refused {
+			if refusal.Pod.LikeItsSiblings() && !s.othersMayHelp(refusal) && s.Offering == nil {
+				final[refusal.Pod.Workload] = refusal.Message
+			}
+		}
+		refusals, batch = append(refusals, refused...), nil
+		return err
+	}
+	for _, p := range pods {
+		// A scheduler hears of a pod's new volumes only afterwards, so no other pod may be offered meanwhile.
+		if len(batch) > 0 && (s.Offering != nil || len(batch) == batchSize || batch[0].HasClaims || p.HasClaims || p.Profile != batch[0].Profile) {
+			if err := flush(); err != nil {
 				return nil, err
 			}
 		}
-		// A scheduler hears of a pod's new volumes only afterwards, so no other pod may be offered meanwhile.
-		size := 1
-		for s.Offering == nil && size < min(len(pods), batchSize) && !pods[0].HasClaims && !pods[size].HasClaims && pods[size].Obstacle == "" && pods[size].Profile == pods[0].Profile {
-			size++
+		if refusal, known := s.withoutAsking(p); known {
+			refusals = append(refusals, refusal)
+			continue
 		}
-		refused, err := s.ask(ctx, scheduler.Place, pods[:size])
-		if err != nil {
-			return nil, err
+		if message := final[p.Workload]; message != "" && p.LikeItsSiblings() {
+			refusals = append(refusals, Refusal{Pod: p, Slot: p.Origin, Message: message})
+			continue
 		}
-		refusals, pods = append(refusals, refused...), pods[size:]
+		if s.Offering != nil && first {
+			if err := s.Offering(ctx, p); err != nil {
+				return nil, err
+			}
+		}
+		batch = append(batch, p)
 	}
-	return refusals, nil
+	err = flush()
+	return refusals, err
 }
 
 func (s *Session) withoutAsking(p *cluster.Pod) (Refusal, bool) {
@@ -223,8 +242,7 @@ func (s *Session) preempt(ctx context.Context, refusals []Refusal) (standing []R
 	hopeless := map[*cluster.Workload]bool{}
 	for _, refusal := range refusals {
 		p := refusal.Pod
-		if _, known := s.withoutAsking(p); known || s.NeverPreempt || refusal.Cause != Refused || hopeless[p.Workload] || p.Priority <= s.LowestPriority() ||
-			ptr.Deref(s.Spec(p).Spec.PreemptionPolicy, "") == corev1.PreemptNever {
+		if _, known := s.withoutAsking(p); known || s.NeverPreempt || refusal.Cause != Refused || hopeless[p.Workload] || !s.mayFindVictims(p) {
 			standing = append(standing, refusal)
 			continue
 		}
@@ -236,4 +254,19 @@ func (s *Session) preempt(ctx context.Context, refusals []Refusal) (standing []R
 		hopeless[p.Workload] = len(again) > 0 && p.Workload.Alike() && !p.HasClaims && p.Target == nil
 	}
 	return standing, nil
+}
+
+// mayFindVictims is false if a pod must not preempt, or upstream's filters leave it no node with a pod of lower priority.
+func (s *Session) mayFindVictims(p *cluster.Pod) bool {
+	if p.Priority <= s.LowestPriority() {
+		return false
+	}
+	spec, serving := &s.Spec(p).Spec, s.Side.For(p.Profile).Describe()
+	if ptr.Deref(spec.PreemptionPolicy, "") == corev1.PreemptNever {
+		return false
+	}
+	admits := podinfo.Admits(spec, func(*corev1.Taint) bool { return false })
+	return serving.Custom || !serving.Filtering[p.Profile].Stock || slices.ContainsFunc(s.Nodes, func(n *cluster.Node) bool {
+		return admits(n.Node) && slices.ContainsFunc(n.Pods, func(other *cluster.Pod) bool { return other.Priority < p.Priority })
+	})
 }
