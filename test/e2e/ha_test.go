@@ -86,7 +86,7 @@ func (l limit) given(stock waits) (time.Duration, error) {
 	return reference + l.margin, nil
 }
 
-// TestFaults runs on a cluster of hack/kubeadm-cluster.sh. docs/e2e.md has the method.
+// TestFaults runs on a cluster of hack/kubeadm-cluster.sh. docs/performance.md has the method.
 func TestFaults(t *testing.T) {
 	c := connect(t)
 	c.needDisposable("it cuts the power of nodes")

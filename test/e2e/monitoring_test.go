@@ -55,7 +55,7 @@ func checkMonitoring(c *cluster) {
 	c.kubectl("create", "namespace", "monitoring")
 	c.t.Cleanup(func() { c.kubectl("delete", "namespace", "monitoring") })
 	c.kubectl("create", "serviceaccount", "prometheus-k8s", "--namespace", "monitoring")
-	c.followPage("monitoring.md", "Turn it on")
+	c.followPage("alerts.md", "Turn it on")
 	for _, name := range []string{"batch", primary} {
 		c.eventually("the certificate to reach "+name, func(context.Context) error {
 			if config := c.serving(name); !strings.Contains(c.mounted(config), "--tls-cert-file") {

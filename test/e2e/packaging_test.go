@@ -12,7 +12,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/test/internal/sandbox"
 )
 
-// TestPackaging follows docs/helm.md. Like TestCluster, it must come before TestPayload.
+// TestPackaging follows docs/install.md with Helm and Kustomize. Like TestCluster, it must come before TestPayload.
 func TestPackaging(t *testing.T) {
 	c := connect(t)
 	c.needDisposable("it installs and uninstalls the operator")
@@ -20,7 +20,7 @@ func TestPackaging(t *testing.T) {
 	before := c.inventory()
 
 	c.step("Helm installs, with a config", func(c *cluster) {
-		c.followPage("helm.md", "Install with Helm")
+		c.follow("Install with Helm")
 		c.wantRestricted()
 		c.wantBoundBy(c.serving("batch").Name, "batch")
 	})
@@ -28,7 +28,7 @@ func TestPackaging(t *testing.T) {
 		const crd, shortNames = "crd/nodeassignmentgroups.assignments.kube-valet.io", "--output=jsonpath={.spec.names.shortNames}"
 		c.kubectl("patch", crd, "--type=merge", "--patch", "spec: {names: {shortNames: null}}")
 		uid := c.serving("batch").UID
-		c.followPage("helm.md", "Upgrade with Helm")
+		c.follow("Upgrade with Helm")
 		c.wantWords(c.kubectl("get", crd, shortNames), "nag")
 		if config := c.serving("batch"); config.UID != uid || config.Status.Replicas != 2 {
 			c.t.Errorf("the config is %s with %d replicas, want %s with 2", config.UID, config.Status.Replicas, uid)
@@ -50,15 +50,16 @@ func TestPackaging(t *testing.T) {
 	})
 	c.step("Helm uninstalls", func(c *cluster) {
 		handBack(c)
-		c.followPage("helm.md", "Uninstall with Helm")
+		c.follow("Uninstall with Helm")
 		c.wantInventory(before)
 	})
 	c.step("Kustomize installs, upgrades and uninstalls", func(c *cluster) {
 		c.t.Cleanup(func() { c.must(os.RemoveAll(filepath.Join(root, "my-install"))) })
-		c.followPage("helm.md", "Install with Kustomize")
+		c.follow("Install with Kustomize")
 		c.newSecondary("{replicas: 1}")
-		c.followPage("helm.md", "Upgrade with Kustomize")
-		c.followPage("helm.md", "Uninstall with Kustomize")
+		_, err := c.shell("kubectl apply --kustomize my-install") // As an upgrade does.
+		c.must(err)
+		c.follow("Uninstall with Kustomize")
 		c.wantInventory(before)
 	})
 }

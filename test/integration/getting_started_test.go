@@ -1,6 +1,7 @@
 package integration_test
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -25,7 +26,7 @@ func TestGettingStartedWorksAsWritten(t *testing.T) {
 	page, err := os.ReadFile("../../docs/getting-started.md")
 	c.must(err)
 	blocks := regexp.MustCompile("(?ms)^```sh\n(.*?)^```$").FindAllStringSubmatch(string(page), -1)
-	wants := []string{"cluster", "Safe", "is in effect", "The edit was rejected.", "is in effect", "Revision " + first + " is in effect"}
+	wants := []string{"cluster", "Safe", "is in effect", "The shop went", "The edit was rejected.", "is in effect", "Revision " + first + " is in effect"}
 	if len(blocks) != len(wants) {
 		t.Fatalf("the page has %d sh blocks, and this test knows %d", len(blocks), len(wants))
 	}
@@ -37,6 +38,12 @@ func TestGettingStartedWorksAsWritten(t *testing.T) {
 		t.Logf("%s%s", block[1], output)
 		if err != nil || !strings.Contains(string(output), wants[i]) {
 			t.Fatalf("%v; want %q in the output", err, wants[i])
+		}
+		var before, after int
+		if _, moved, found := strings.Cut(string(output), "The shop went"); found {
+			if _, err := fmt.Sscanf(moved, " from %d nodes to %d", &before, &after); err != nil || after >= before {
+				t.Fatalf("the pods did not move onto fewer nodes: %v", err)
+			}
 		}
 	}
 }

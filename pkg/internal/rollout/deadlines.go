@@ -2,7 +2,8 @@ package rollout
 
 import "time"
 
-// docs/rollouts.md lists these.
+// The deadlines compare timestamps, so the clocks of the operator and the cluster must agree within a few seconds.
+// docs/rollouts.md names those that a user may wait for.
 const (
 	// readyLimit is how long a running scheduler may take to fill its caches, and slowReadyLimit the same on a retry.
 	// A pod's liveness probe starts only after both.

@@ -134,7 +134,7 @@ var (
 	proof, detour  = []Outcome{Passed}, []Outcome{Diverted}
 )
 
-// table has every move. A Pending verdict has no row: it leaves the step as it is. docs/rollouts.md draws the table.
+// table has every move. A Pending verdict has no row: it leaves the step as it is. docs/architecture.md draws the table.
 // Each row on cleared, which includes Inconclusive, says what other evidence covers the doubt.
 var table = []transition{
 	{from: []step{checking, rejected}, on: proof, to: []step{verifying}, do: state.startCanary},

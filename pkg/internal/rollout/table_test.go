@@ -20,7 +20,7 @@ import (
 )
 
 func TestTheManualDrawsTheTable(t *testing.T) {
-	manual, err := os.ReadFile("../../../docs/rollouts.md")
+	manual, err := os.ReadFile("../../../docs/architecture.md")
 	if err != nil {
 		t.Fatal(err)
 	}

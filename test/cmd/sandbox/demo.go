@@ -13,7 +13,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/test/internal/sandbox"
 )
 
-const mistake = "test/preview/testdata/edits/keep-off-gpu.yaml"
+const mistake = "docs/keep-off-gpu.yaml"
 
 func demo(ctx context.Context, cluster *sandbox.Cluster) error {
 	root, err := sandbox.Root()

@@ -19,7 +19,7 @@ const (
 	ConditionSafeToTakeOver = "SafeToTakeOver"
 )
 
-// The reasons of a config's conditions. docs/conditions.md says what to do about each.
+// The reasons of a config's conditions. docs/troubleshooting.md says what to do about each.
 const (
 	ReasonAsExpected = "AsExpected"
 

@@ -8,7 +8,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/simulation"
 )
 
-// standstillLimit is how long a job of the operator's may go without a step. docs/rehearsals.md names it.
+// standstillLimit is how long a job of the operator's may go without a step.
 const standstillLimit = time.Minute
 
 // whileMoving returns a context that runs out of time once moved has not been called for limit.

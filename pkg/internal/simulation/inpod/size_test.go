@@ -12,7 +12,7 @@ import (
 	"github.com/scheduler-operator/kube-scheduler-operator/pkg/internal/kube/podinfo"
 )
 
-// docs/rehearsals.md has these figures.
+// docs/rollouts.md has these figures.
 func TestThePodRequestsAllTheMemoryThatItMayUse(t *testing.T) {
 	for size, want := range map[Size][]string{
 		{Pods: 100, Nodes: 5}:               {"259Mi", "265Mi", "265Mi"},

@@ -19,7 +19,8 @@ const (
 	// generation is how many candidates share one process.
 	generation = 4
 	// One run of a candidate must be this much cheaper to count as better, since ties between nodes move a cost as much.
-	noise = 0.004
+	// A restart starts each workload from where the ties have left the others.
+	repackNoise, restartNoise = 0.004, 0.01
 	// harmPenalty is what each harmed workload adds to a candidate's cost.
 	harmPenalty = 0.02
 )
@@ -41,7 +42,11 @@ func (c *candidate) score() float64 {
 }
 
 // beats prefers the shorter file among equals.
-func (c *candidate) beats(other *candidate) bool {
+func (c *candidate) beats(other *candidate, scenario report.Scenario) bool {
+	noise := restartNoise
+	if scenario == report.Repack {
+		noise = repackNoise
+	}
 	return other == nil || c.score() < other.score()*(1-noise) || c.score() <= other.score() && len(c.revision.Config) < len(other.revision.Config)
 }
 
@@ -80,7 +85,7 @@ func (st *study) search(ctx context.Context) (best *candidate, tried []*candidat
 		}
 		done, err := st.try(ctx, candidates, best != nil)
 		for _, c := range done {
-			if tried = append(tried, c); c.beats(best) {
+			if tried = append(tried, c); c.beats(best, st.Scenario) {
 				best = c
 			}
 		}
