@@ -46,10 +46,7 @@ var checks = []check{{drain: true}, {restart: true, drills: true}, {}, {}, {}, {
 
 func (c *consolidation) check(ctx context.Context, gone []*cluster.Node, how check) (placement report.Placement, wants []want, err error) {
 	if how.drain {
-		drained, err := drill.Try(ctx, c.session, c.budgets, report.Drain, inDrainOrder(gone))
-		for _, found := range drained.Problems {
-			wants = append(wants, c.wantOn(found.Workload, gone))
-		}
+		wants, err = c.checkDrain(ctx, gone)
 		return placement, wants, err
 	}
 	defer c.Mark()()
@@ -86,6 +83,25 @@ func (c *consolidation) check(ctx context.Context, gone []*cluster.Node, how che
 		}
 	}
 	return placement, wants, err
+}
+
+// checkDrain asks for room in the zone that has least once the nodes have gone, which need not be one that the pod has left.
+func (c *consolidation) checkDrain(ctx context.Context, gone []*cluster.Node) (wants []want, err error) {
+	drained, err := drill.Try(ctx, c.session, c.budgets, report.Drain, inDrainOrder(gone))
+	for _, found := range drained.Problems {
+		wants = append(wants, c.wantOn(found.Workload, gone))
+	}
+	if err != nil || len(wants) == 0 {
+		return nil, err
+	}
+	defer c.Mark()()
+	_, err = c.remove(ctx, gone)
+	for i, one := range wants {
+		if one.spec != nil {
+			wants[i].zone = c.tightestZone(one)
+		}
+	}
+	return wants, err
 }
 
 // startIdle gives each CronJob that is between runs a pod, one at a time.
