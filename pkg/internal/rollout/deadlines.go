@@ -47,7 +47,7 @@ const (
 
 	// standbyPeriod is how often a standby is rehearsed again, and standbyRetry the same after any verdict but Safe.
 	standbyPeriod, standbyRetry = 24 * time.Hour, time.Hour
-	// takerGrace is how long an edit that drops a profile waits for the config that takes it, which may be saved a moment later.
+	// takerGrace is how long an edit that drops a needed profile waits for the config that takes it, which may be saved a moment later.
 	takerGrace = 2 * recheck
 
 	// aloneAfter is the silence that shows that no scheduler runs without a lease.

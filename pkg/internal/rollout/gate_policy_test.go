@@ -263,3 +263,35 @@ func TestAProfileStaysUntilItsTakerIsVerified(t *testing.T) {
 		t.Errorf("with the taker fixed the configs are %q, want %q", got, want)
 	}
 }
+
+func TestOnlyAHarmfulDropWaitsForATaker(t *testing.T) {
+	drops := func(result *v1alpha1.Rehearsal) change {
+		return steps(func(w *world) {
+			w.rehearsed = func(job Rehearsal) *v1alpha1.Rehearsal {
+				if slices.Contains(job.Elsewhere, "a") {
+					return safe
+				}
+				return result
+			}
+			editTo("new", `{"profiles":[{"schedulerName":"c"}]}`)(w)
+		}, canaryPasses)
+	}
+	taker := func(w *world) { w.Others["taker"] = Claim{Wants: []string{"a"}, Proved: true} }
+	for name, test := range map[string]struct {
+		story              change
+		deployed, degraded string
+	}{
+		"no pod needs the profile":  {drops(safe), "new", ""},
+		"a taker may still come":    {drops(harm), "old", ""},
+		"it is saved a moment late": {steps(drops(harm), wait(recheck), taker), "new", ""},
+		"none comes":                {steps(drops(harm), wait(takerGrace)), "old", "RehearsalFailed"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			giver := newSecondaries(t, "a")[0]
+			steps(test.story)(giver.world)
+			if got := giver.outcome(); got.Deployed != test.deployed || got.Degraded != test.degraded {
+				t.Errorf("the outcome is %+v, want %q deployed and the reason %q", got, test.deployed, test.degraded)
+			}
+		})
+	}
+}

@@ -93,7 +93,7 @@ func besideCanary(canary, rehearsal gate) gate {
 func rehearsalSafe(f facts) Verdict {
 	attempt, job := f.canary(), f.rehearsalOf(f.canary())
 	ended := attempt.Rehearsal == v1alpha1.RehearsalEnded && f.Status.Rehearsal != nil
-	safe := &v1alpha1.Rehearsal{Verdict: v1alpha1.RehearsalSafe}
+	safe, takers := &v1alpha1.Rehearsal{Verdict: v1alpha1.RehearsalSafe}, takersReady(f)
 	switch {
 	case f.rehearsalPolicy() == v1alpha1.RehearsalPolicySkip, ended && f.Status.Rehearsal.Verdict == v1alpha1.RehearsalSafe:
 		return pass()
@@ -113,10 +113,8 @@ func rehearsalSafe(f facts) Verdict {
 		return f.until(attempt.StartedAt.Add(recheck), Finding{Reason: RehearsalStarting}, f.concluded(safe, Finding{Reason: ProfilesUnused}))
 	case f.inCanaryGap():
 		return pendingOn(podChanges, Finding{Reason: RehearsalStarting})
-	default:
-		if verdict := takersReady(f); verdict.Outcome == Pending {
-			return verdict
-		}
+	case takers.Reason == TakerUnverified:
+		return takers
 	}
 
 	// The canary pulls the same image, and has its own deadline for that.
@@ -125,6 +123,18 @@ func rehearsalSafe(f facts) Verdict {
 		since = PodCondition(canary, corev1.PodReady).LastTransitionTime.Time
 	}
 	verdict := f.follow(job, attempt.StartedAt.Time, since, attempt.Rehearsal != "")
+	if attempt.Rehearsal == "" && takers.Outcome == Pending {
+		// A taker would only remove findings, so a Safe verdict need not wait for one that has yet to be saved.
+		switch {
+		case verdict.Outcome == Pending:
+			return verdict.and(takers)
+		case takers.Reason != TakerUnverified && verdict.learnt.result.Verdict == v1alpha1.RehearsalSafe:
+		case f.pod(job.Name) != nil:
+			return takers.needing(needs{rehearsals: []Rehearsal{job}})
+		default:
+			return takers
+		}
+	}
 	if verdict.Outcome != Pending {
 		if f.Rehearsals[job.Name].Forecasting {
 			verdict.learnt.result.ForecastPod = job.Name
@@ -140,10 +150,10 @@ func rehearsalSafe(f facts) Verdict {
 // rehearsalOf takes an attempt at the requested revision. A config that serves nothing is compared with the config
 // that provides its profiles, or else with the default preset.
 func (f facts) rehearsalOf(attempt *v1alpha1.Attempt) Rehearsal {
-	job := Rehearsal{
-		Name:     names.RehearsalName(f.Config.Name, names.Hash(attempt.Revision, attempt.StartedAt.UTC().String())),
-		Baseline: f.baseline(f.Status.CurrentRevision), Candidate: f.Requested, Elsewhere: f.takenOver(), Forecast: true,
-	}
+	job := Rehearsal{Baseline: f.baseline(f.Status.CurrentRevision), Candidate: f.Requested, Elsewhere: f.takenOver(), Forecast: true}
+	// A taker that turns up makes it another rehearsal.
+	taken := slices.DeleteFunc(f.leaving(), func(profile string) bool { return !slices.Contains(job.Elsewhere, profile) })
+	job.Name = names.RehearsalName(f.Config.Name, names.Hash(append([]string{attempt.Revision, attempt.StartedAt.UTC().String()}, taken...)...))
 	if job.Baseline != nil {
 		return job
 	}

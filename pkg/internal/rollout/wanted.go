@@ -130,7 +130,7 @@ func (d Decision) wantedWhileManaged() Plan {
 // that is gone would read as a rehearsal that could not tell.
 func (d Decision) unstoredResult(stored *configStatus) []Rehearsal {
 	canary := stored.Rollout.Canary
-	if canary == nil || canary.Rehearsal != v1alpha1.RehearsalStarted || !d.Asks(canary.Revision) {
+	if canary == nil || canary.Rehearsal == v1alpha1.RehearsalEnded || !d.Asks(canary.Revision) {
 		return nil
 	}
 	if job := d.rehearsalOf(canary); job.Baseline != nil && d.Rehearsals[job.Name].Result != nil {
