@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -120,15 +119,20 @@ func testSecondReplica(_ *testing.T, c *cluster) {
 			return differs(want, c.Kubectl("get", "deployments", namespace, "--output=jsonpath={.items[*].spec.template.spec.containers[0].image}"))
 		})
 	}
-	nodes := strings.Fields(c.Kubectl("get", "nodes", "--selector="+role, "--output=name"))
+	c.Kubectl("label", "nodes", "worker-1", "worker-2", role+"=")
+	defer c.Kubectl("label", "nodes", "--all", role+"-")
 	c.Kubectl("delete", "deployment", first, namespace, "--ignore-not-found")
-	c.Kubectl("create", "deployment", first, namespace, "--image=example.com/old")
+	c.ApplyYAML(fmt.Sprintf(`---
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: %s, namespace: %s}, spec: {selector: {matchLabels: {app: stand-in}},
+  template: {metadata: {labels: {app: stand-in}}, spec: {schedulingGates: [{name: example.com/never}], containers: [{name: operator, image: example.com/old,
+    securityContext: {runAsNonRoot: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, seccompProfile: {type: RuntimeDefault}}}]}}}}`,
+		first, sandbox.OperatorNamespace))
 	awaitImages("example.com/old example.com/old")
 	c.Kubectl("set", "image", "deployment/"+first, namespace, "*=example.com/new")
 	awaitImages("example.com/new example.com/new")
-	c.Kubectl(slices.Concat([]string{"label"}, nodes[1:], []string{role + "-"})...)
+	c.Kubectl("label", "node", "worker-2", role+"-")
 	awaitImages("example.com/new")
-	c.Kubectl(slices.Concat([]string{"label"}, nodes[1:], []string{role + "="})...)
+	c.Kubectl("label", "node", "worker-2", role+"=")
 	awaitImages("example.com/new example.com/new")
 	c.Kubectl("scale", "deployment", first, namespace, "--replicas=0")
 	awaitImages("example.com/new")
