@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/kubernetes/scheme"
 	kjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
@@ -64,6 +65,9 @@ func (s *scanner) decode(one item, implied schema.GroupVersionKind) error {
 		return errIsList
 	case similar && !matters:
 		return fmt.Errorf("has the kind %s, which must be written %s", kind.Kind, meant.kind)
+	case kind.Version != "" && scheme.Scheme.IsGroupRegistered(kind.Group) && len(validation.IsDNS1035Label(strings.ToLower(kind.Kind))) > 0:
+		// A newer cluster has kinds that we do not know, but none with such a name. This may be a damaged one that matters.
+		return fmt.Errorf("has the kind %q, which no API server has", kind.Kind)
 	case s.strict && !Builtin(kind) && (kind.Version == "" || scheme.Scheme.IsGroupRegistered(kind.Group)):
 		return fmt.Errorf("%s %s: there is no such kind in apiVersion %q", kind.Kind, head.Metadata.Name, head.APIVersion)
 	case !s.strict && (kind.Version == "" || Builtin(kind) && unread.Has(kind.Kind)):

@@ -134,6 +134,7 @@ func TestABrokenFileIsNamedWithTheCause(t *testing.T) {
 		"cut within a log":                     {nodeList + "\n" + logs[:60], "is cut short"},
 		"JSON values under a comment":          {"# prod\n" + nodeJSON + "\n" + podJSON, "has more after the end of the document that starts at line 1"},
 		"a first object that is indented":      {"  apiVersion: v1\n  kind: Node\n  metadata: {name: a}\n" + asYAML(podJSON), "has more after the end"},
+		"a kind with a stray space":            {strings.Replace(podJSON, "Pod", "Pod ", 1), `has the kind "Pod ", which no API server has`},
 		"a kind in lower case":                 {strings.Replace(podJSON, "Pod", "pod", 1), "has the kind pod, which must be written Pod"},
 		"a slash in a pod's name":              {strings.Replace(podJSON, "web", "shop/web", 1), `has a Pod "shop/web", whose name and namespace may not contain '/'`},
 		"documents with only carriage returns": {strings.ReplaceAll(asYAML(nodeJSON)+"---\n"+asYAML(podJSON), "\n", "\r"), "has more after the end"},
