@@ -33,6 +33,8 @@ type assessment struct {
 	harms bool
 	// unconfirmed is true if time ran out before any set of nodes had passed.
 	unconfirmed bool
+	// tolerated is what its consolidation did not count as harm.
+	tolerated   tolerated
 	descheduler *report.Descheduler
 	secondary   *report.Cost
 }
@@ -93,7 +95,7 @@ func (c *copyOfCluster) assessPresent(ctx context.Context, today *report.Estimat
 	a := &assessment{}
 	if st.Scenario == report.Repack {
 		a.Estimate = c.estimateRepacked(placements[len(placements)/2])
-	} else if err := c.consolidate(ctx, known, a, today); err != nil {
+	} else if err := c.consolidate(ctx, known, nil, a, today); err != nil {
 		return nil, err
 	}
 	a.InUse, a.harms = st.costOf(placements), st.harms(placements, known)
@@ -115,7 +117,7 @@ func (st *study) assess(ctx context.Context, best *candidate, known tolerated) (
 	}
 	if st.Scenario == report.Restart {
 		group.Go(func() error {
-			return in(best.revision.Config, func(c *copyOfCluster) error { return c.consolidate(ctx, known, a, nil) })
+			return in(best.revision.Config, func(c *copyOfCluster) error { return c.consolidate(ctx, known, nil, a, nil) })
 		})
 	}
 	var placements []report.Placement
@@ -155,10 +157,29 @@ func (st *study) assess(ctx context.Context, best *candidate, known tolerated) (
 	return a, nil
 }
 
+// catchUp checks a config without the nodes that a cheaper one can spare. Which nodes are found is partly luck, and luck
+// must not pass for a difference between configs. It changes nothing unless all checks end in time.
+func (st *study) catchUp(ctx context.Context, config string, a, other *assessment) error {
+	if st.Scenario == report.Repack || a.MonthlyCost <= other.MonthlyCost || ctx.Err() != nil {
+		return nil
+	}
+	c, err := st.open(ctx, config)
+	if err != nil {
+		return inTime(err)
+	}
+	defer c.Close()
+	again := *a
+	if err = c.consolidate(ctx, a.tolerated, other.RemovableNodes, &again, nil); err == nil && ctx.Err() == nil && again.MonthlyCost < a.MonthlyCost {
+		again.InUse = a.InUse
+		*a = again
+	}
+	return err
+}
+
 // consolidate fills in an estimate and, unless today is nil, that one's outage too.
-func (c *copyOfCluster) consolidate(ctx context.Context, known tolerated, a *assessment, today *report.Estimate) error {
+func (c *copyOfCluster) consolidate(ctx context.Context, known tolerated, without []string, a *assessment, today *report.Estimate) error {
 	con := c.newConsolidation(known)
-	found, err := con.run(ctx)
+	found, err := con.run(ctx, without)
 	if err != nil {
 		return err
 	}
@@ -169,7 +190,7 @@ func (c *copyOfCluster) consolidate(ctx context.Context, known tolerated, a *ass
 		}
 		return kept
 	})
-	a.Confirmations, a.unconfirmed = found.passed, found.passed == 0 && ctx.Err() != nil
+	a.Confirmations, a.unconfirmed, a.tolerated = found.passed, found.passed == 0 && ctx.Err() != nil, known
 	if a.ZoneLoss, err = con.zoneLoss(ctx, found.gone); err == nil && today != nil {
 		today.ZoneLoss, err = con.zoneLoss(ctx, nil)
 	}

@@ -57,11 +57,15 @@ func (c *copyOfCluster) newConsolidation(t tolerated) *consolidation {
 	return con
 }
 
-// run puts nodes back until each check has passed. If time runs out before one with a restart has, no node can go.
-func (c *consolidation) run(ctx context.Context) (best outcome, err error) {
+// run starts without the named nodes, or else without those that it finds, and puts nodes back until each check has passed.
+// If time runs out before one with a restart has, no node can go.
+func (c *consolidation) run(ctx context.Context, without []string) (best outcome, err error) {
 	best.placement = c.study.today
 	var gone []*cluster.Node
-	if err = c.noteToday(ctx); err == nil {
+	for _, name := range without {
+		gone = append(gone, c.Node(name))
+	}
+	if err = c.noteToday(ctx); err == nil && len(gone) == 0 {
 		gone, err = c.explore(ctx)
 	}
 	for step, misses := 0, 0; err == nil && step < len(checks) && len(gone) > 0; {

@@ -165,6 +165,11 @@ func (st *study) run(ctx context.Context) (*report.Recommendation, error) {
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
+	if proposed != nil {
+		if err := cmp.Or(st.catchUp(ctx, best.revision.Config, proposed, baseline), st.catchUp(ctx, st.Serving.Config, baseline, proposed)); err != nil {
+			return nil, err
+		}
+	}
 	for _, c := range tried {
 		result.Candidates = append(result.Candidates, c.trial)
 	}
