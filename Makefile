@@ -72,7 +72,7 @@ e2e-ha: build image ## Time pods while the control planes of a kubeadm cluster f
 kind-e2e: build image ## Run the tests of e2e on a throwaway kind cluster
 	hack/kind-e2e.sh "$(IMAGE)" "$(IMAGE_ARCHIVE)" $(E2EFLAGS)
 
-bench: ## Measure docs/performance.md but for e2e-ha, in about 35 minutes; the last part needs root
+bench: ## Measure docs/performance.md but for e2e-ha, in about an hour; the last part needs root
 	$(MAKE) bench-go
 	$(MAKE) bench-sandbox
 	$(MAKE) bench-preview
@@ -84,8 +84,8 @@ bench-go: ## Only the Go benchmarks
 bench-sandbox: build ## Only the measurements on the sandbox
 	$(WITH_BINARIES) go test -tags bench -count 1 -timeout 30m -v -run '^TestFigures' $(TESTFLAGS) ./test/integration
 
-bench-preview: build ## Only the measurements of preview; TRACE names a folder with the GPU trace
-	$(WITH_BINARIES) go test -tags bench -count 1 -timeout 45m -v -run '^TestFigures' $(TESTFLAGS) ./test/preview
+bench-preview: build ## Only the measurements of preview, drill and recommend; TRACE names a folder with the GPU trace
+	$(WITH_BINARIES) go test -tags bench -count 1 -timeout 60m -v -run '^TestFigures' $(TESTFLAGS) ./test/preview
 
 bench-node: build image ## Only the measurements on a real kubelet
 	TAGS=bench hack/e2e.sh "$(IMAGE)" "$(IMAGE_ARCHIVE)" -test.run='^TestFigures' $(E2EFLAGS)
