@@ -17,6 +17,8 @@ func TestARehearsalRunsOnAWorkerIfTheControlPlaneHasNoRoom(t *testing.T) {
 	nodes := slices.Concat(sandbox.ControlPlane(1), sandbox.Workers(1))
 	nodes[0].Allocatable = corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("512Mi")}
 	c := newClusterWithoutOperator(t, sandbox.Options{Nodes: nodes})
+	// The edit's rehearsal may reuse the count that was made for the first revision's.
+	mark := c.Mark()
 	c.StartOperator(sandbox.OperatorOptions{})
 	image := newSwitchedImage(c, "example.com/switched")
 	c.create(primary, "{imagePullSpec: "+image.name+"}")
@@ -24,7 +26,6 @@ func TestARehearsalRunsOnAWorkerIfTheControlPlaneHasNoRoom(t *testing.T) {
 	c.addWorkload("web", "")
 
 	image.set(holdRehearsals, true)
-	mark := c.Mark()
 	c.must(c.replaceSpec(primary, "{imagePullSpec: "+image.name+", kubeSchedulerConfig: {percentageOfNodesToScore: 60}}"))
 	pod := c.awaitRehearsalPod()
 	c.must(differs(nodes[1].Name, pod.Spec.NodeName))
